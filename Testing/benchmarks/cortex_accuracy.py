@@ -1,6 +1,6 @@
 """The proposed scalloping, against erosions inserted into real bones. It needs ../shared.
 
-python Testing/benchmarks/cortex_accuracy.py [--development] [--list]
+python Testing/benchmarks/cortex_accuracy.py [--development] [--drafts] [--list]
 """
 
 import argparse
@@ -12,8 +12,11 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
+import chondroid
+from chondroid.contract.cortex import Cortex
 from chondroid.contract.thresholds import BACTIP_ARC_DEG, DEEP_SCALLOPING_SHARE
 from chondroid.lesion.cortex.proposal import propose_on
+from chondroid.lesion.measurements import measure
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.bones import DEVELOPMENT, HELD_OUT
@@ -21,20 +24,35 @@ from support.erosion_trials import inserted_trials, ready_trials
 from support.erosions import turned
 from support.shared_data import DATA
 
+DRAFTED = "outline drafted from a line"
+
+
+def drafted(trial):
+    """With the product's own outline, uncorrected, from a line between the lesion's ends."""
+    image, sequence = trial.inserted.image, trial.sequence
+    line = measure(trial.inserted.mask, sequence, False, {}).lines_ras_mm["length_mm"]
+    return image, chondroid.outline(chondroid.Case({sequence: image}, line_ras_mm=line)).mask
+
+
+def outlined(change):
+    return lambda trial: (trial.inserted.image, change(trial.inserted.mask, (1, 1, 0), sitk.sitkCross))
+
+
+def lying(resample):
+    return lambda trial: turned(trial.inserted, 30, (0.6, 0.8, 0), resample)
+
+
+# Each gives the image and the outline, and is tried on every so many lesions.
 CHANGES = {
-    "turned 30 degrees in its header": lambda one: turned(one, 30, (0.6, 0.8, 0), resample=False),
-    "turned 30 degrees and sliced again": lambda one: turned(one, 30, (0.6, 0.8, 0), resample=True),
-    "stored in another axis order": lambda one: [
-        sitk.DICOMOrient(part, "SRA") for part in (one.image, one.mask)
-    ],
-    "outlined a voxel too wide": lambda one: (
-        one.image,
-        sitk.BinaryDilate(one.mask, (1, 1, 0), sitk.sitkCross),
+    "outlined a voxel too wide": (outlined(sitk.BinaryDilate), 1),
+    "outlined a voxel too narrow": (outlined(sitk.BinaryErode), 1),
+    "turned 30 degrees and sliced again": (lying(resample=True), 2),
+    "turned 30 degrees in its header": (lying(resample=False), 5),
+    "stored in another axis order": (
+        lambda trial: [sitk.DICOMOrient(part, "SRA") for part in (trial.inserted.image, trial.inserted.mask)],
+        5,
     ),
-    "outlined a voxel too narrow": lambda one: (
-        one.image,
-        sitk.BinaryErode(one.mask, (1, 1, 0), sitk.sitkCross),
-    ),
+    DRAFTED: (drafted, 4),
 }
 
 
@@ -42,7 +60,7 @@ def counted(passed):
     return f"{sum(passed)}/{len(passed)} ({np.mean(passed):.0%})" if len(passed) else "none"
 
 
-def report(sequence, pairs):
+def report(title, pairs):
     eroded = [(t.inserted, c) for t, c in pairs if t.inserted.depth_mm >= 1.99]
     told = [(truth, cortex) for truth, cortex in eroded if cortex.arc_deg is not None]
     errors_deg = np.array([cortex.arc_deg - truth.arc_deg for truth, cortex in told])
@@ -66,52 +84,62 @@ def report(sequence, pairs):
         "shafts that cannot be told": counted([c.arc_deg is None for t, c in pairs if t.in_shaft]),
     }
     for name, figure in lines.items():
-        print(f"{sequence}: {name}: {figure}")
+        print(f"{title}: {name}: {figure}")
+
+
+def report_change(name, pairs, plain):
+    """Against the truth, and against the proposal for the same shaft as it was inserted."""
+    report(name, pairs)
+    arcs_deg = [(plain[t.name].arc_deg, c.arc_deg) for t, c in pairs if t.in_shaft]
+    changes_deg = np.array([abs(was - now) for was, now in arcs_deg if None not in (was, now)])
+    lost = sum(was is not None and now is None for was, now in arcs_deg)
+    print(
+        f"{name}: changed by 10 degrees at most: {counted(changes_deg <= 10)}, "
+        f"worst {changes_deg.max():.0f}; {lost} more could no longer be told"
+    )
+
+
+def trials(groups):
+    for group, bones in groups.items():
+        for bone in bones:
+            for at in bone.shafts + bone.metaphyses:
+                for trial in inserted_trials(bone, at, 7, whole_each=2 if at in bone.shafts else 4):
+                    yield group, trial
+    if "development" in groups:
+        yield from (("development", trial) for trial in ready_trials())
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--development", action="store_true", help="the bones that the settings were chosen on"
-    )
+    parser.add_argument("--development", action="store_true", help="the bones that the method was made on")
+    parser.add_argument("--drafts", action="store_true", help="draft outlines too, which needs SAM")
     parser.add_argument("--list", action="store_true", help="print every lesion")
     options = parser.parse_args()
 
-    def trials():
-        yield from ready_trials(held_out=not options.development)
-        for bone in DEVELOPMENT if options.development else HELD_OUT:
-            for at in bone.shafts + bone.metaphyses:
-                yield from inserted_trials(
-                    bone, at, erosions_each=7, whole_each=2 if at in bone.shafts else 4
-                )
-
-    pairs, changed, seconds = defaultdict(list), defaultdict(list), []
-    for number, trial in enumerate(trials()):
+    groups = {"development": DEVELOPMENT} if options.development else HELD_OUT
+    pairs, changed, plain, seconds = defaultdict(list), defaultdict(list), {}, []
+    for number, (group, trial) in enumerate(trials(groups)):
         truth, started = trial.inserted, time.process_time()
-        cortex = propose_on(truth.image, truth.mask, trial.sequence)
+        plain[trial.name] = cortex = propose_on(truth.image, truth.mask, trial.sequence)
         seconds.append(time.process_time() - started)
-        pairs[trial.sequence].append((trial, cortex))
+        for title in (trial.sequence, group):
+            pairs[title].append((trial, cortex))
         if options.list:
             print(
-                trial.name,
-                truth.arc_deg,
-                round(truth.depth_share, 2),
-                "->",
+                f"{trial.name}: {truth.arc_deg} {truth.depth_share:.2f} ->",
                 cortex.arc_deg,
                 cortex.depth_share,
             )
-        if trial.in_shaft and cortex.arc_deg is not None and number % 5 == 0:
-            for name, change in CHANGES.items():
-                arc_deg = propose_on(*change(truth), trial.sequence).arc_deg
-                changed[name].append(np.nan if arc_deg is None else abs(arc_deg - cortex.arc_deg))
-    for sequence, found in sorted(pairs.items()):
-        report(sequence, found)
-    for name, changes_deg in changed.items():
-        told_deg = np.array(changes_deg)[~np.isnan(changes_deg)]
-        print(
-            f"{name}: within 10 degrees {counted(told_deg <= 10)}, median {np.median(told_deg):.1f}, "
-            f"worst {told_deg.max():.0f}; {len(changes_deg) - len(told_deg)} more could not be told"
-        )
+        for name, (change, every) in CHANGES.items():
+            if number % every == 0 and (options.drafts or name != DRAFTED):
+                image, mask = change(trial)
+                is_outlined = mask is not None and sitk.GetArrayViewFromImage(mask).any()
+                found = propose_on(image, mask, trial.sequence) if is_outlined else Cortex()
+                changed[name].append((trial, found))
+    for title, found in sorted(pairs.items()):
+        report(title, found)
+    for name, found in changed.items():
+        report_change(name, found, plain)
     print(f"CPU seconds: median {np.median(seconds):.2f}, longest {max(seconds):.2f}")
 
     outside = [

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import SimpleITK as sitk
 
-from support.bones import HELD_OUT_LESIONS
 from support.erosions import PROFILES, Erosion, Inserted
 from support.shared_data import DATA
 
@@ -48,13 +47,10 @@ def inserted_trials(bone, at, erosions_each, whole_each):
         yield Trial(f"{bone.name} {at} #{number} {kind}{' blend' * blend}", bone.sequence, in_shaft, inserted)
 
 
-def ready_trials(held_out):
+def ready_trials():
     """The lesions of `inserted_lesions`, which erode nothing."""
     folder = DATA / "inserted_lesions"
     with (folder / "lesions.csv").open() as sheet:
         for row in csv.DictReader(sheet):
-            if row["case_id"].startswith(HELD_OUT_LESIONS) == held_out:
-                image, mask = (sitk.ReadImage(folder / row[column]) for column in ("t1", "truth"))
-                yield Trial(
-                    row["case_id"], "t1", row["case_id"] == "dcm_shaft", Inserted(image, mask, 0, 0, 0)
-                )
+            image, mask = (sitk.ReadImage(folder / row[column]) for column in ("t1", "truth"))
+            yield Trial(row["case_id"], "t1", row["case_id"] == "dcm_shaft", Inserted(image, mask, 0, 0, 0))
