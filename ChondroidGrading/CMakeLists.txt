@@ -101,6 +101,7 @@ set(MODULE_PYTHON_SCRIPTS
   chondroid/api/outline_earlier.py
   chondroid/api/paper.py
   chondroid/api/quiz.py
+  chondroid/api/reading.py
   chondroid/api/reliability.py
   chondroid/api/scan.py
   chondroid/api/segmenter_import.py

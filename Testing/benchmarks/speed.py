@@ -1,7 +1,8 @@
-"""Each job beside its baseline: python Testing/benchmarks/speed.py WORK_FOLDER [JOB ...] [--repeats N]
+"""Each job beside its baseline: python Testing/benchmarks/speed.py WORK_FOLDER [JOB ...] [--lesion SIZE] [--repeats N]
 
-Times are medians of CPU seconds, and every run starts with an empty cache. The jobs that take minutes (extract,
-train, compare, and the baseline of images_alone) run once.
+Times are medians, by the clock and of the CPU. Both sides may use every core, so keep the computer idle. Every run
+starts with an empty cache. The jobs that take minutes (extract, train,
+compare, and the baseline of images_alone) run once.
 """
 
 import argparse
@@ -17,9 +18,14 @@ HERE = Path(__file__).parent
 SCRIPT = [sys.executable, HERE / "plain_script.py"]
 
 
+def medians(rows):
+    return map(median, zip(*rows, strict=True))
+
+
 def repeated(command, repeats):
     runs = [timed(command) for _ in range(repeats)]
-    return Run(median(run.cpu_seconds for run in runs), max(run.peak_gb for run in runs), runs[-1].printed)
+    seconds = medians([run.seconds, run.cpu_seconds] for run in runs)
+    return Run(*seconds, max(run.peak_gb for run in runs), runs[-1].printed)
 
 
 def whole_job(job, work, repeats=1):
@@ -29,7 +35,7 @@ def whole_job(job, work, repeats=1):
 def parts_of_job(job, work, repeats):
     run = whole_job(job, work, repeats)
     parts = json.loads(run.printed.splitlines()[-1])
-    return {name: Run(median(seconds), run.peak_gb, "") for name, seconds in parts.items()}
+    return {name: Run(*medians(seconds), run.peak_gb, "") for name, seconds in parts.items()}
 
 
 def named(images):
@@ -48,7 +54,6 @@ def slicer(work, repeats):
     inputs.pair_arguments(work)
     ours = parts_of_job("grade_in_slicer", work, repeats)
     yield "Grade in Slicer, after the work ahead", ours["grade"], None
-    yield "Slicer's own share of that", ours["slicer"], None
     yield "Handing the scans over for the work ahead", ours["handing over"], None
 
 
@@ -63,7 +68,7 @@ def cold_deep(work, repeats):
 def _cold(work, repeats, recipe, deep):
     ours = repeated([*CHONDROID, *inputs.pair_arguments(work, recipe)], repeats)
     assert json.loads((work / f"graded-{recipe}/result.json").read_bytes())["stability"]
-    script = repeated([*SCRIPT, f"--deep={deep}", inputs.pair_mask(work), *named(inputs.PAIR)], repeats)
+    script = repeated([*SCRIPT, f"--deep={deep}", inputs.pair_mask(work), *named(inputs.pair(work))], repeats)
     return f"Grade the pair, cold, with {recipe}", ours, script
 
 
@@ -79,14 +84,19 @@ def images_alone(work, repeats):
     assert json.loads((work / "alone/result.json").read_bytes())["status"] == "graded"
     command, mask = stock_command(TEACHING_SEGMENTER, images["t1"], work / "stock")
     stock, script = timed(command), timed([*SCRIPT, mask, *named(images)])
-    both = Run(stock.cpu_seconds + script.cpu_seconds, max(stock.peak_gb, script.peak_gb), "")
-    yield f"Images alone to report (nnU-Net's share of the baseline: {stock.cpu_seconds:.0f} s)", ours, both
+    both = Run(
+        stock.seconds + script.seconds,
+        stock.cpu_seconds + script.cpu_seconds,
+        max(stock.peak_gb, script.peak_gb),
+        "",
+    )
+    yield f"Images alone to report (nnU-Net's share of the baseline: {stock.seconds:.0f} s)", ours, both
 
 
 def extract(work, _repeats):
-    options = ["--features", "radiomics,deep_roi,deep_volume", "--jobs", 1, "--out", work / "sts.csv"]
+    options = ["--features", "radiomics,deep_roi,deep_volume", "--out", work / "sts.csv"]
     ours = timed([*CHONDROID, "extract", inputs.t1_sheet(work), *options])
-    yield f"Extract the T1 of {inputs.EXTRACTED_CASES} sarcomas", ours, whole_job("script_loop", work)
+    yield f"Extract the T1 of {inputs.EXTRACTED_CASES} cases", ours, whole_job("script_loop", work)
 
 
 def train(work, _repeats):
@@ -104,7 +114,7 @@ def compare(work, _repeats):
 
 def start(work, repeats):
     imports = [parts_of_job("import_module", work, 1)["import"] for _ in range(repeats)]
-    yield "Import the module", sorted(imports, key=lambda run: run.cpu_seconds)[repeats // 2], None
+    yield "Import the module", sorted(imports, key=lambda run: run.seconds)[repeats // 2], None
     yield "chondroid --help", repeated([*CHONDROID, "--help"], repeats), None
 
 
@@ -117,14 +127,16 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path)
     parser.add_argument("jobs", nargs="*", default=JOBS, help=", ".join(JOBS))
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--lesion", choices=inputs.LESIONS, default="usual")
     options = parser.parse_args()
-    options.work.mkdir(parents=True, exist_ok=True)
-    print("| Job | Ours | Peak | Baseline | Peak | Ratio |\n|---|---|---|---|---|---|")
+    work = options.work.resolve() / options.lesion
+    work.mkdir(parents=True, exist_ok=True)
+    print("| Job | Ours | CPU | Peak | Baseline | CPU | Peak | Ratio |\n|---|---|---|---|---|---|---|---|")
     for name in options.jobs:
-        for title, ours, baseline in JOBS[name](options.work.resolve(), options.repeats):
+        for title, ours, baseline in JOBS[name](work, options.repeats):
             cells = [
-                f"{run.cpu_seconds:.3g} s | {run.peak_gb:.1f} GB" if run else " | "
+                f"{run.seconds:.3g} s | {run.cpu_seconds:.3g} s | {run.peak_gb:.1f} GB" if run else " | | "
                 for run in (ours, baseline)
             ]
-            ratio = f"{baseline.cpu_seconds / ours.cpu_seconds:.1f}" if baseline else ""
+            ratio = f"{baseline.seconds / ours.seconds:.1f}" if baseline else ""
             print(f"| {title} | {' | '.join(cells)} | {ratio} |", flush=True)

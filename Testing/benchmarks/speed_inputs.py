@@ -7,11 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import SimpleITK as sitk
+from pydicom import dcmread
+from scipy.ndimage import gaussian_filter
 
 from chondroid.cli.answering import answer
 from chondroid.contract.grades import CHONDROID_CLASSES
 from chondroid.contract.requests import TypedRequest
 from chondroid.features.table_file import read_table, write_table
+from chondroid.imaging.geometry import resample_mask
 from chondroid.imaging.images import read_scan, write_image
 from chondroid.imaging.outlines import read_outline
 from chondroid.storage.session import Session
@@ -19,7 +22,9 @@ from chondroid.teaching.phantoms.cohort import write_cohort
 
 SESSION = Session()
 DATA = Path(__file__).parents[3] / "shared" / "data"
-PAIR = {name.lower(): DATA / "sts_dicom/STS_001" / name / "image" for name in ("T1", "T2FS")}
+SARCOMA = {name.lower(): DATA / "sts_dicom/STS_001" / name / "image" for name in ("T1", "T2FS")}
+LESIONS = ("usual", "large")  # a work folder is named after one
+_INSERTED_VALUES = {"t1": 230, "t2fs": 520}  # as dark as muscle, and nearly as bright as fluid
 PHANTOM_SERIES = ("t1", "t2", "t2fs", "t1c")
 THROWAWAY_ROWS = 45
 EXTRACTED_CASES = 8
@@ -36,12 +41,39 @@ def image_arguments(images):
     return [word for series, path in images.items() for word in ("--image", f"{series}={path}")]
 
 
+def pair(work):
+    """A real T1 and T2FS as DICOM: with their sarcoma of 365 ml, or with a lesion of 5 cm painted into the femur."""
+    if work.name == "large":
+        return SARCOMA
+    folders = {series: work / f"dicom-{series}" for series in SARCOMA}
+    for series, folder in folders.items():
+        if not folder.exists():
+            _paint(series, sitk.ReadImage(pair_mask(work)), folder)
+    return folders
+
+
+def _paint(series, mask, folder):
+    scan = read_scan(SARCOMA[series], series)
+    canvas = scan.stored_grid.place(sitk.Image(scan.stored_grid.size, sitk.sitkUInt8))
+    shares = sitk.Resample(mask, canvas, sitk.Transform(), sitk.sitkLinear, 0.0, sitk.sitkFloat32)
+    random = np.random.default_rng(0)
+    folder.mkdir()
+    for file, share in zip(scan.dicom.files, sitk.GetArrayViewFromImage(shares), strict=True):
+        dataset = dcmread(file)
+        lobules = 1 + gaussian_filter(random.normal(size=share.shape), 3)
+        painted = (1 - share) * dataset.pixel_array + share * lobules * _INSERTED_VALUES[series]
+        dataset.PixelData = painted.astype(dataset.pixel_array.dtype).tobytes()
+        dataset.save_as(folder / file.name)
+
+
 def pair_mask(work):
     if not (work / "mask.nrrd").exists():
-        contours = PAIR["t1"].parent / "mask/1-1.dcm"
-        write_image(
-            work / "mask.nrrd", read_outline(contours, "GTV_Mass", {"t1": read_scan(PAIR["t1"], "t1")})
-        )
+        t1 = read_scan(SARCOMA["t1"], "t1")
+        if work.name == "large":
+            mask = read_outline(SARCOMA["t1"].parent / "mask/1-1.dcm", "GTV_Mass", {"t1": t1})
+        else:
+            mask = resample_mask(sitk.ReadImage(DATA / "inserted_lesions/dcm_shaft/truth.nrrd"), t1.grid)
+        write_image(work / "mask.nrrd", mask)
     return work / "mask.nrrd"
 
 
@@ -51,7 +83,7 @@ def throwaway_model(work, recipe):
     Its labels are random, and so is the choice of features that it keeps. It is for timing only.
     """
     if not (work / "copies.csv").exists():
-        row = {"case_id": "pair", **PAIR, "mask": pair_mask(work), "age": 59, "sex": "M"}
+        row = {"case_id": "pair", **pair(work), "mask": pair_mask(work), "age": 59, "sex": "M"}
         pd.DataFrame([row]).to_csv(work / "pair.csv", index=False)
         chondroid("extract", work / "pair.csv", "--features", "radiomics,deep_roi", "--out", work / "one.csv")
         one, ids = read_table(work / "one.csv"), [f"copy-{number}" for number in range(THROWAWAY_ROWS)]
@@ -66,23 +98,25 @@ def throwaway_model(work, recipe):
 
 def pair_arguments(work, recipe="default"):
     model = ["--model", throwaway_model(work, recipe), "--out", work / f"graded-{recipe}"]
-    return ["grade", *image_arguments(PAIR), "--mask", pair_mask(work), *model]
+    return ["grade", *image_arguments(pair(work)), "--mask", pair_mask(work), *model]
 
 
 def pair_as_files(work):
     """As Slicer holds them: in the scanner's 16 bits."""
-    files = {series: work / f"{series}.nrrd" for series in PAIR}
+    files = {series: work / f"{series}.nrrd" for series in SARCOMA}
     for series, path in files.items():
         if not path.exists():
-            write_image(path, sitk.Cast(read_scan(PAIR[series], series).image, sitk.sitkInt16))
+            write_image(path, sitk.Cast(read_scan(pair(work)[series], series).image, sitk.sitkInt16))
     return files
 
 
 def t1_sheet(work):
     """T1 alone, so that both sides extract the very same series."""
-    cases = pd.read_csv(DATA / "sts/cohort.csv")[["case_id", "t1", "mask"]].head(EXTRACTED_CASES)
+    sheet = DATA / ("sts/cohort.csv" if work.name == "large" else "inserted_lesions/lesions.csv")
+    cases = pd.read_csv(sheet).rename(columns={"truth": "mask"})
+    cases = cases[["case_id", "t1", "mask"]].head(EXTRACTED_CASES)
     for column in ("t1", "mask"):
-        cases[column] = [DATA / "sts" / path for path in cases[column]]
+        cases[column] = [sheet.parent / path for path in cases[column]]
     cases.to_csv(work / "t1.csv", index=False)
     return work / "t1.csv"
 

@@ -1,6 +1,6 @@
 """The jobs that speed.py times inside a process of their own: python speed_jobs.py JOB WORK_FOLDER REPEATS
 
-The last line printed is JSON: the CPU seconds of each repeat, by what was timed.
+The last line printed is JSON: the seconds of each repeat, by the clock and of the CPU, by what was timed.
 """
 
 import json
@@ -19,9 +19,9 @@ seconds = defaultdict(list)
 
 @contextmanager
 def timing(name):
-    start = time.process_time()
+    start, cpu_start = time.perf_counter(), time.process_time()
     yield
-    seconds[name].append(time.process_time() - start)
+    seconds[name].append([time.perf_counter() - start, time.process_time() - cpu_start])
 
 
 def grade_warm(work, repeats):
@@ -46,7 +46,7 @@ def grade_warm(work, repeats):
 
 
 def grade_in_slicer(work, repeats):
-    """On the bench, with the panel's options, after the work ahead. It adds Slicer's time and the worker's."""
+    """On the bench, with the panel's options, after the work ahead. Its CPU time is both processes'."""
     import psutil
     from speed_inputs import pair_as_files, pair_mask, throwaway_model
 
@@ -71,19 +71,19 @@ def grade_in_slicer(work, repeats):
     for repeat in range(repeats):
         lesion.fields = {"age": str(59 + repeat)}
         start = sum(process.cpu_times()[:2])
-        with timing("slicer"):
+        with timing("grade"):
             assert logic.grade(lesion, feature_table=True)["stability"]
-        seconds["grade"].append(seconds["slicer"][-1] + sum(process.cpu_times()[:2]) - start)
+        seconds["grade"][-1][1] += sum(process.cpu_times()[:2]) - start
     logic.close()
 
 
 def script_warm(work, repeats):
     import plain_script
-    from speed_inputs import PAIR, pair_mask
+    from speed_inputs import pair, pair_mask
 
     for _ in range(repeats):
         with timing("script"):
-            assert len(plain_script.case_features(PAIR, pair_mask(work), [])) == len(PAIR)
+            assert len(plain_script.case_features(pair(work), pair_mask(work), [])) == 2
 
 
 def script_loop(work, _repeats):

@@ -1,10 +1,11 @@
-"""The CPU seconds of a child process, and the peak memory, with its whole family. Not on Windows."""
+"""A child process by the clock, and the CPU seconds and peak memory of its whole family. Not on Windows."""
 
 import contextlib
 import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ _USERS_ENVIRONMENT = dict(os.environ)
 
 @dataclass(frozen=True)
 class Run:
+    seconds: float
     cpu_seconds: float
     peak_gb: float
     printed: str
@@ -45,15 +47,19 @@ def timed(command):
     """With an empty cache, so that nothing is remembered from an earlier run."""
     with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile("w+") as printed:
         environment = {**_USERS_ENVIRONMENT, "CHONDROID_CACHE": cache}
-        start, peak_gb = _ended_children_cpu_seconds(), 0.0
-        process = psutil.Popen(
+        start, cpu_start, peak_gb = time.perf_counter(), _ended_children_cpu_seconds(), 0.0
+        process = subprocess.Popen(
             [*map(str, command)], env=environment, stdout=printed, stderr=subprocess.STDOUT
         )
-        while process.poll() is None:
-            peak_gb = max(peak_gb, family_gb(process))
-            time.sleep(0.2)
+        watched = psutil.Process(process.pid)
+        waiting = threading.Thread(target=process.wait)
+        waiting.start()
+        while waiting.is_alive():
+            peak_gb = max(peak_gb, family_gb(watched))
+            waiting.join(0.2)
+        seconds = time.perf_counter() - start
         printed.seek(0)
-        run = Run(_ended_children_cpu_seconds() - start, peak_gb, printed.read())
+        run = Run(seconds, _ended_children_cpu_seconds() - cpu_start, peak_gb, printed.read())
     if process.returncode:
         sys.exit(f"{command} failed:\n{run.printed[-3000:]}")
     return run

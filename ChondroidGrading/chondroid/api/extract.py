@@ -23,7 +23,7 @@ from chondroid.features import columns
 from chondroid.features.clinical import predictor_features
 from chondroid.features.protocol import Protocol, load_protocol
 from chondroid.features.table import NUMBER_FACTS, TEXT_FACTS, FeatureTable
-from chondroid.imaging.fingerprint import images_digest, outlines_digest
+from chondroid.imaging.fingerprint import outlines_digest, series_digests
 from chondroid.imaging.seal import refuse_mixture
 from chondroid.storage import cache
 from chondroid.storage.session import Session
@@ -131,7 +131,7 @@ def _extract_rows(rows: Sequence[CohortRow], settings: ExtractSettings, compute:
     missed = {}
 
     def already_done(case: Case) -> dict[str, Any] | None:
-        key = cache.digest(common, images_digest(case), outlines_digest(case), asdict(case.fields))
+        key = cache.digest(common, series_digests(case.images), outlines_digest(case), asdict(case.fields))
         stored = cache.recall("cases", key)
         if stored is None:
             missed[case.case_id] = key

@@ -8,28 +8,28 @@ from chondroid import __version__
 from chondroid.api.findings import describe_lesion
 from chondroid.api.graded_case import GradedCase
 from chondroid.api.opening import ModelSource, open_model, open_segmenter, segmenter_checksum
+from chondroid.api.reading import scans_of
 from chondroid.contract.case import Case, File, as_path
 from chondroid.contract.cortex import Cortex
 from chondroid.contract.errors import StepError
 from chondroid.contract.fields import Fields
 from chondroid.contract.progress import Progress, announce
 from chondroid.contract.records import to_json
-from chondroid.contract.result import RESULT_FILE, Provenance, Result
+from chondroid.contract.result import Provenance, Result
 from chondroid.features.clinical import predictor_features, sheet_features
 from chondroid.features.columns import IMAGE_FAMILIES
 from chondroid.features.extraction import FeatureRequest, NoFeaturesError
 from chondroid.features.protocol import Protocol, load_protocol
 from chondroid.features.sources import choose_sources, imaging_doubts
-from chondroid.imaging.fingerprint import file_checksum, images_digest, outlines_digest
+from chondroid.imaging.fingerprint import file_checksum, outlines_digest, series_digests
 from chondroid.imaging.identity import check_one_patient, date_warnings, patient_key_of
 from chondroid.imaging.images import Scan
-from chondroid.imaging.volumes import is_volume_file
 from chondroid.lesion.callipers import from_callipers
 from chondroid.lesion.cortex.of_lesion import at_site, propose
 from chondroid.lesion.follow_up import with_history
-from chondroid.lesion.history import read_history
+from chondroid.lesion.history import prior_files, read_history
 from chondroid.lesion.interpretation import interpret
-from chondroid.lesion.located import LocatedLesion, locate_lesion, read_scans
+from chondroid.lesion.located import LocatedLesion, locate_lesion
 from chondroid.lesion.policy import load_policy
 from chondroid.lesion.withholding import reasons_to_withhold
 from chondroid.model import prediction
@@ -124,7 +124,7 @@ class Keys:
 
     model: str | None
     segmenter: str | None
-    scans: str
+    scans: dict[str, str | None]
     lesion: str
     features: str
     result: str  # a stored result with the same one still holds
@@ -133,18 +133,20 @@ class Keys:
     def of(
         cls, case: Case, model: Model | None, segmenter: File | None, stability: bool, policy: File | None
     ) -> "Keys":
-        checksum, scans = segmenter_checksum(segmenter), images_digest(case)
+        checksum, scans = segmenter_checksum(segmenter), series_digests(case.images)
         lesion = digest(scans, outlines_digest(case), checksum)
         features = digest(lesion, model and model.digest)
         # A model's warnings change when it is validated here, though its file does not.
         summary = model and model.summary()
-        files = [*(folder / RESULT_FILE for folder in case.prior), *([as_path(policy)] if policy else [])]
+        files = [*(file for folder in case.prior for file in prior_files(folder))]
+        files += [as_path(policy)] if policy else []
         told = [
             case.case_id,
             case.patient_id,
             case.patient_key,
             case.fields,
             list(map(str, case.predictors.items())),
+            series_digests(case.dicom),  # whose patient and study the DICOM objects are filed under
         ]
         result = digest(
             engine_digest(), features, to_json([told, summary]), stability, list(map(file_checksum, files))
@@ -156,7 +158,7 @@ def examine(
     case: Case, keys: Keys, segmenter: File | None, session: Session, weights: Path | None = None
 ) -> tuple[dict[str, Scan], Fields, LocatedLesion, Cortex]:
     """The scans, the fields with what the scans add, the lesion on each scan, and the cortex around it."""
-    scans = _read(case, keys, session)
+    scans = scans_of(case, keys.scans, session)
     fields = check_one_patient(scans, case.fields)
     lesion = session.reuse(
         "lesion",
@@ -171,21 +173,6 @@ def examine(
         lesion,
         at_site(session.reuse("cortex", keys.lesion, lambda: propose(lesion)), fields.site),
     )
-
-
-def _read(case: Case, keys: Keys, session: Session) -> dict[str, Scan]:
-    def afresh() -> dict[str, Scan]:
-        session.forget("lesion", "features", "perturbed", "feature sheet", "outline files")
-        return read_scans(case)
-
-    # A DICOM scan points back to its files, so the same content in another place is read again.
-    places = [
-        path.resolve() for path in case.images.values() if isinstance(path, Path) and not is_volume_file(path)
-    ]
-    scans = session.reuse("scans", (keys.scans, places), afresh)
-    if any(scan.dicom and scan.dicom.follows_lesion for scan in scans.values()):
-        session.forget("scans")  # another outline may lie in another slab
-    return scans
 
 
 def _reasons_before_the_model(result: Result, lesion: LocatedLesion, protocol: Protocol) -> list[str]:

@@ -6,14 +6,14 @@ from pathlib import Path
 import SimpleITK as sitk
 
 from chondroid.api.opening import open_segmenter
+from chondroid.api.reading import scans_of
 from chondroid.contract.case import Case, File, as_path
 from chondroid.contract.errors import InputError
 from chondroid.contract.sequences import series_label
 from chondroid.imaging.drafts import as_stored
-from chondroid.imaging.fingerprint import images_digest
+from chondroid.imaging.fingerprint import series_digests
 from chondroid.imaging.identity import check_one_patient
 from chondroid.imaging.images import write_image
-from chondroid.lesion.located import read_scans
 from chondroid.segmentation.outlining import find_outlines, first_slice
 from chondroid.storage.output_folder import OutputFolder
 from chondroid.storage.session import Session
@@ -73,9 +73,7 @@ def outline(
 
         case, chosen = with_study(case, as_path(study), needs_outline=False)
     session, folder = session or Session(), as_path(weights) if weights else None
-    scans = session.reuse(
-        "scans to outline", (images_digest(case), case.point_ras_mm), lambda: read_scans(case)
-    )
+    scans = scans_of(case, series_digests(case.images), session)
     check_one_patient(scans, case.fields)
     if one_slice:
         found = first_slice(case, scans, folder, session)

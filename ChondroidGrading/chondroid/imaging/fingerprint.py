@@ -1,6 +1,7 @@
 """Fingerprints of a case's inputs, to tell whether work that is already done still holds."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import astuple
 from pathlib import Path
 
@@ -39,15 +40,15 @@ def source_digest(source: "Source | None") -> str | None:
         return _UNREADABLE
 
 
-def images_digest(case: Case) -> str:
-    return digest({series: source_digest(path) for series, path in case.images.items()})
+def series_digests(sources: Mapping[str, Source]) -> dict[str, str | None]:
+    return {series: source_digest(source) for series, source in sources.items()}
 
 
 def outlines_digest(case: Case) -> str:
     return digest(
         [source_digest(case.mask), source_digest(case.exclusion_mask)],
-        {series: source_digest(path) for series, path in case.series_masks.items()},
-        {reader: source_digest(path) for reader, path in case.reader_masks.items()},
+        series_digests(case.series_masks),
+        series_digests(case.reader_masks),
         [
             case.segment,
             astuple(case.prompts),

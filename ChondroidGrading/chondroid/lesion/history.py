@@ -68,6 +68,11 @@ def read_history(folders: Sequence[Path], result: Result, today: MaskedImage | N
     return _with_pictures(found, today)
 
 
+def prior_files(folder: Path) -> list[Path]:
+    """All that `read_history` may read of an earlier examination's folder."""
+    return [folder / RESULT_FILE, *sorted(folder.glob(f"{FOLDER}/*.nrrd"))]
+
+
 def keep_for_follow_up(folder: Path, today: MaskedImage | None, history: History) -> None:
     """Keeps the measured series around the lesion, so that a later comparison needs no other file."""
     pictures = {_earlier_files(number): picture for number, picture in history.pictures.items()}

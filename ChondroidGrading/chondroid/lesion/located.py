@@ -1,5 +1,6 @@
 """From a case's files to its lesion on every scan: read, outline, align."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -88,7 +89,8 @@ class LocatedLesion:
         return move_image(view.alignment.transform.GetInverse(), outlined.mask)
 
 
-def read_scans(case: Case) -> dict[str, Scan]:
+def read_scans(case: Case, known: Mapping[str, Scan] | None = None) -> dict[str, Scan]:
+    """`known` are those of its scans that have been read already."""
     if not case.images:
         raise InputError("The case has no image. Give at least one, as in --image t1=PATH.")
     if strays := case.series_masks.keys() - case.images.keys():
@@ -100,6 +102,8 @@ def read_scans(case: Case) -> dict[str, Scan]:
     each = map if any(map(is_dicom_source, case.images.values())) else in_threads
 
     def read_one(series: str) -> Scan:
+        if known and series in known:
+            return known[series]
         return read_scan(case.images[series], sequence_of(series), lambda: lesion_points_mm(case, series))
 
     read = each(read_one, ordered)

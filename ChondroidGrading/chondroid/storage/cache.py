@@ -12,6 +12,7 @@ import platformdirs
 
 from chondroid.storage.atomic import replacing
 
+_CODE_SUFFIXES = (".py", ".yaml", ".html")
 _LIBRARIES = (
     *("numpy", "scipy", "simpleitk", "pyradiomics", "pyradiomics-bhklab", "pywavelets", "scikit-image"),
     *("torch", "timm", "transformers", "pydicom", "highdicom", "nibabel"),
@@ -44,7 +45,7 @@ def engine_digest() -> str:
 
     package = Path(__file__).parents[1]
     code = hashlib.sha256()
-    for path in sorted([*package.rglob("*.py"), *package.rglob("*.yaml")]):
+    for path in sorted(path for path in package.rglob("*") if path.suffix in _CODE_SUFFIXES):
         code.update(path.read_bytes())
     versions = [[found.version for found in metadata.distributions(name=name)] for name in _LIBRARIES]
     return digest(code.hexdigest(), versions)[:16]
