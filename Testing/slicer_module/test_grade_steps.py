@@ -231,7 +231,7 @@ def test_a_draft_in_doubt_gets_no_tick_until_it_is_checked(window, panel):
     outlines.add_draft(panel.lesion, segment_voxels(*panel.lesion.outline), draft)
     window.pause()
     assert _ticked(panel) == ["scans"]
-    assert window.text(panel.ui.nextLabel) == "Next: correct the outline, which is in doubt."
+    assert window.text(panel.ui.nextLabel) == "Next: check the outline, then correct or confirm it."
     panel.logic.confirm_outline(panel.lesion)
     window.pause()
     assert _ticked(panel) == ["scans", "outline"]

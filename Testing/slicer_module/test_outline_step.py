@@ -79,3 +79,38 @@ def test_clicks_never_replace_a_draft_that_was_edited_by_hand(window, panel):
 def test_an_empty_segment_is_no_outline_yet(window, panel):
     window.click(panel.ui.editButton)
     assert panel.outline.next_task(panel.lesion) == "outline the lesion"
+
+
+def test_a_doubted_draft_counts_as_the_readers_once_confirmed_but_not_after_a_further_click(window, panel):
+    def graded():
+        return panel.logic.grade(panel.lesion)
+
+    ui = panel.ui
+    assert not ui.confirmButton.visible
+    window.click(ui.lineButton)
+    place(window, LINE[0], (-30, -30, 60))  # half as long again as the ball
+    window.settle()
+    assert graded()["measurements"]["doubted"]
+
+    window.click(ui.confirmButton)
+    result = graded()
+    assert (result["measurements"]["doubted"], result["outline"]["edited"]) == (False, True)
+    assert not ui.confirmButton.visible
+    assert panel.outline.next_task(panel.lesion) == ""
+
+    window.click(ui.removeButton)
+    place(window, (-40, -30, 36))
+    window.settle()
+    assert ui.confirmButton.visible
+    assert graded()["measurements"]["doubted"]
+
+
+def test_the_first_slice_of_a_cancelled_draft_cannot_be_confirmed(window, panel):
+    from chondroid.contract.errors import InputError
+
+    task = panel.logic.outline(panel.lesion, line_ras_mm=LINE, preview=True, wait=False)
+    while panel.lesion.outline is None:
+        task.poll()
+    task.cancel()
+    with pytest.raises(InputError, match="Only one slice"):
+        panel.logic.confirm_outline(panel.lesion)

@@ -99,7 +99,7 @@ def draft_outline(
             with unchanged_anatomy(lesion):
                 draft = yield from worker.data(replace(request, one_slice=one_slice))
             if draft["mask"]:
-                outlines.add_draft(lesion, Voxels.read(Path(draft["mask"])).cropped, draft)
+                outlines.add_draft(lesion, Voxels.read(Path(draft["mask"])).cropped, draft, one_slice)
     return {
         "found": bool(draft["mask"]),
         **{key: draft[key] for key in ("series", "source", "notes", "doubts")},

@@ -46,6 +46,7 @@ class OutlineSection(Section):
         for kind, button in self._tools.items():
             button.connect("clicked(bool)", partial(self._toggle_tool, kind))
         ui.undoButton.connect("clicked()", self._undo)
+        ui.confirmButton.connect("clicked()", self._confirm)
         ui.findButton.connect("clicked()", lambda: self._draft(Prompting(None, ())))
         ui.editButton.connect("clicked()", self._edit)
 
@@ -67,7 +68,7 @@ class OutlineSection(Section):
             return ""
         if visits.later_of(lesion):
             return str(_("check this earlier outline, and go back to today"))
-        return str(_("correct the outline, which is in doubt"))
+        return str(_("check the outline, then correct or confirm it"))
 
     def refresh(self, lesion: Lesion | None) -> None:
         outline = lesion.outline if lesion else None
@@ -82,8 +83,11 @@ class OutlineSection(Section):
         can_correct = self._prompting() is not None
         ui.clickButton.text = _("Add by click") if can_correct else _("Click in the lesion")
         ui.removeButton.enabled, ui.undoButton.enabled = can_correct, can_correct and is_free
+        # An earlier visit's outline has a button of its own.
+        doubts = outlines.open_doubts(outline) if lesion and outline and not visits.later_of(lesion) else []
+        ui.confirmButton.visible = bool(doubts) and is_free
         if outline != self._drafted and is_free and not self._placing.is_active:
-            self.activity.say("")
+            self.activity.say("\n".join(doubts), rich_text.CAUTION)
         self._drafted = outline
         self._placing.stop_if_removed()
 
@@ -174,6 +178,13 @@ class OutlineSection(Section):
         elif earlier and lesion:
             self._placing.stop()
             outlines.remove_draft(lesion)
+            self._panel.refresh()
+
+    def _confirm(self) -> None:
+        if lesion := self._panel.lesion:
+            self._placing.stop()
+            self._panel.logic.confirm_outline(lesion)
+            self.activity.say(_("You have confirmed this outline."), rich_text.CALM)
             self._panel.refresh()
 
     def _draft(self, prompting: Prompting) -> None:

@@ -89,20 +89,20 @@ def start_outline(lesion: Lesion) -> Outline:
     return lesion.node.GetNodeReference("segmentation"), lesion.segment_id
 
 
-def add_draft(lesion: Lesion, mask: Voxels, draft: dict[str, Any]) -> None:
+def add_draft(lesion: Lesion, mask: Voxels, draft: dict[str, Any], one_slice: bool = False) -> None:
     """It becomes the lesion's outline. An earlier one that holds a person's work stays, hidden."""
     earlier = lesion.outline
     segmentation = _new_outline_node(lesion, draft["series"])
     segment_id = add_segment(segmentation, mask, _("Lesion"))
     record = {key: draft[key] for key in ("source", "notes", "doubts")}
-    record["content"] = _content(segmentation, segment_id)
+    record |= {"content": _content(segmentation, segment_id), "one_slice": one_slice}
     segmentation.SetAttribute(_DRAFTS_ATTRIBUTE, json.dumps({segment_id: record}))
     lesion.outline = segmentation, segment_id
     if (
         earlier
         and len(segment_names(earlier[0])) == 1
         and (origin := draft_origin(earlier))
-        and not origin["edited"]
+        and not origin["changed"]
     ):
         segmentation.SetName(earlier[0].GetName())
         slicer.mrmlScene.RemoveNode(earlier[0])
@@ -111,33 +111,42 @@ def add_draft(lesion: Lesion, mask: Voxels, draft: dict[str, Any]) -> None:
 
 
 def draft_origin(outline: Outline) -> dict[str, Any] | None:
-    """For a segment that began as a draft: its "source", "notes" and "doubts", and whether it is "edited"."""
+    """For a segment that began as a draft: its "source", "notes" and "doubts", and whether a person has "changed"
+    its voxels. It counts as "edited" if they have, or have confirmed it as it is."""
     segmentation, segment_id = outline
     record = json.loads(segmentation.GetAttribute(_DRAFTS_ATTRIBUTE) or "{}").get(segment_id)
-    return record and {**record, "edited": record["content"] != _content(segmentation, segment_id)}
+    if not record:
+        return None
+    changed = record["content"] != _content(segmentation, segment_id)
+    return {**record, "changed": changed, "edited": changed or record.get("confirmed", False)}
+
+
+def open_doubts(outline: Outline) -> list[str]:
+    origin = draft_origin(outline)
+    return list(origin["doubts"]) if origin and not origin["edited"] else []
 
 
 def confirm_draft(outline: Outline) -> None:
-    segmentation, segment_id = outline
-    records = json.loads(segmentation.GetAttribute(_DRAFTS_ATTRIBUTE) or "{}")
-    if segment_id in records:
-        records[segment_id]["content"] = "confirmed"
-        segmentation.SetAttribute(_DRAFTS_ATTRIBUTE, json.dumps(records))
+    origin = draft_origin(outline)
+    if origin is None or origin["changed"]:
+        return
+    if origin.get("one_slice"):
+        raise InputError(_("Only one slice of this outline was drafted. Draw the lesion's length again."))
+    _note(outline, confirmed=True)
 
 
 def note_prompting(outline: Outline, prompting: Prompting) -> None:
     """It is saved with the scene, so that the draft can be corrected later."""
-    segmentation, segment_id = outline
-    records = json.loads(segmentation.GetAttribute(_DRAFTS_ATTRIBUTE))
-    records[segment_id]["prompting"] = prompting
-    segmentation.SetAttribute(_DRAFTS_ATTRIBUTE, json.dumps(records))
+    _note(outline, prompting=prompting)
 
 
 def prompting_of(outline: Outline) -> Prompting | None:
-    """None once a person has edited the draft, since outlining it again would lose their work."""
+    """None once a person has changed the draft, since outlining it again would lose their work."""
     origin = draft_origin(outline)
     return (
-        Prompting(*origin["prompting"]) if origin and "prompting" in origin and not origin["edited"] else None
+        Prompting(*origin["prompting"])
+        if origin and "prompting" in origin and not origin["changed"]
+        else None
     )
 
 
@@ -161,6 +170,13 @@ def outlined_series(lesion: Lesion, mask: Voxels) -> str | None:
     on_grid = [series for series, volume in scans.items() if mask.shares_lattice(volume_voxels(volume))]
     drawn_on = [series for series in on_grid or scans if scans[series] is source]
     return next(iter(drawn_on + on_grid), None)
+
+
+def _note(outline: Outline, **facts: object) -> None:
+    segmentation, segment_id = outline
+    records = json.loads(segmentation.GetAttribute(_DRAFTS_ATTRIBUTE))
+    records[segment_id] |= facts
+    segmentation.SetAttribute(_DRAFTS_ATTRIBUTE, json.dumps(records))
 
 
 def _new_outline_node(lesion: Lesion, series: str) -> Node:

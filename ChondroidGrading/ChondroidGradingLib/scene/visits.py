@@ -65,8 +65,7 @@ def later_of(earlier: Lesion) -> Lesion | None:
 
 
 def is_checked(earlier: Lesion) -> bool:
-    origin = earlier.outline and outlines.draft_origin(earlier.outline)
-    return earlier.outline is not None and not (origin and origin["doubts"] and not origin["edited"])
+    return earlier.outline is not None and not outlines.open_doubts(earlier.outline)
 
 
 def _sequence_named(name: str) -> str:
