@@ -132,7 +132,7 @@ def test_a_size_from_an_old_report_stays_in_the_history(tmp_path):
         "2019-06-01",
         7,
     )
-    with pytest.raises(InputError, match=r"earlier_sizes \(2024-01-01\) is later"):
+    with pytest.raises(InputError, match=r"old report is dated 2024-01-01, which is later"):
         callipers(34, 2022, earlier_sizes="2024-01-01: 30 x 15 x 12")
 
 

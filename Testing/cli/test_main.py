@@ -60,6 +60,7 @@ def test_the_demo_goes_from_images_alone_to_a_graded_report(capsys, tmp_path, mo
     assert cli.main(["demo"]) == 0
     result = read_result(tmp_path / "chondroid-demo")
     assert (result["status"], result["outline"]["source"]) == ("graded", "segmenter")
+    assert (result["grade"], result["stability"]["stable"], result["warnings"]) == ("grade_1", True, [])
     assert "Synthetic" in capsys.readouterr().out
     assert (tmp_path / "chondroid-demo" / "report.html").exists()
 

@@ -94,7 +94,7 @@ def test_doubts_about_the_model_precede_other_warnings_and_are_said_once():
     stability = Stability(False, {"grown by 1 mm": "grade_1"})
     result = result_of(None, sized(30), BENIGN, model=model, stability=stability, warnings=["Another."])
     for warning, words in zip(
-        result.warnings, ("baselines", "not validated here", "outline", "Another"), strict=True
+        result.warnings, ("simple rule", "not validated here", "outline", "Another"), strict=True
     ):
         assert words in warning
     assert interpret(result) == result

@@ -72,7 +72,7 @@ def test_bactips_scope_limits_its_categories_and_not_the_referral(fields):
         (cleared(), 30, "none", None, "BACTIP IA"),
         (cleared(), 40, "follow_up", 12, "BACTIP IIA"),
         (cleared(scalloping_arc_deg=20), 30, "follow_up", 12, "BACTIP IB"),
-        (cleared(site="proximal_fibula"), 30, "follow_up", 12, "No rule here"),
+        (cleared(site="proximal_fibula"), 30, "follow_up", 12, "None of the rules"),
         (assessed(), 30, "follow_up", 12, "could change this advice: oedema"),
         (cleared({"oedema": True}), 30, "follow_up", 12, "Oedema"),
         (cleared({"entrapped_fat": False}), 30, "follow_up", 12, "entrapped fat"),
@@ -267,7 +267,10 @@ def test_a_large_lesion_with_no_category_has_its_size_named(length_mm, is_named)
     ("fields", "source"),
     [
         (cleared(BREACH), "BACTIP's criteria for referral (Patel 2019)"),
-        (cleared(BREACH, age=9), "BACTIP's criteria for referral (Patel 2019), applied beyond its scope"),
+        (
+            cleared(BREACH, age=9),
+            "BACTIP's criteria for referral (Patel 2019), applied to a case that BACTIP does not cover",
+        ),
         (cleared({"expansion": True}), "ChondroidGrading's own rule, from its reading of BACTIP"),
         (cleared({"oedema": True}), "Sampath Kumar 2016; ChondroidGrading's own rule"),
     ],

@@ -107,7 +107,7 @@ def test_a_doubted_outline_cannot_show_that_a_lesion_is_short(length_mm, ruler_m
 
 def test_a_category_names_the_exclusions_that_were_not_assessed():
     none_present = dict.fromkeys(EXCLUSION_LABELS, False)
-    assert "would void the category: fracture." in said(triaged(signs={**none_present, "fracture": None}))
+    assert "they were not assessed: fracture." in said(triaged(signs={**none_present, "fracture": None}))
     assert "Not assessed" not in said(triaged(signs=none_present))
 
 

@@ -37,7 +37,7 @@ class TestScope:
         case[case.index.str.startswith("radiomics")] += 10
         assessment = model.assess(case, SITE)
         [reason] = assessment.reasons
-        assert "far from those of the training cohort" in reason
+        assert "unlike those of any grade" in reason
         assert not assessment.explanation
 
     def test_one_wild_feature_does_not_withhold_alone(self, model, case):
@@ -59,20 +59,22 @@ class TestScope:
     def test_one_missing_sequence_is_only_noted(self, model, case, nothing):
         assessment = model.assess({**case, **dict.fromkeys(columns_of(UNSEEN, "t2"), nothing)}, SITE)
         assert not assessment.reasons
-        assert "The model also uses T2, which this case lacks." in assessment.notes
+        assert "The model can also use T2, which this case lacks." in assessment.notes
         assert not any("__t2__" in effect.feature for effect in assessment.explanation)
 
     @pytest.mark.parametrize(
         ("site", "withheld"), [("pelvis", True), ("other", True), (SITE, False), (None, False)]
     )
     def test_a_skeletal_group_absent_from_training_is_withheld(self, model, case, site, withheld):
-        assert any("skeletal group" in reason for reason in model.assess(case, site).reasons) == withheld
+        assert (
+            any("part of the skeleton" in reason for reason in model.assess(case, site).reasons) == withheld
+        )
 
     def test_a_model_of_a_plain_table_needs_one_of_its_columns_and_cannot_check_the_site(self):
         values = TRAINING.values.filter(like="radiomics__t1").rename(columns=lambda name: name[-8:])
         assessment = make_model(as_table(values, TRAINING.facts["grade"])).assess({}, "pelvis")
         assert assessment.reasons == ["This case has none of the features that the model uses."]
-        assert "recorded no sites" in assessment.notes[0]
+        assert "trained without sites" in assessment.notes[0]
 
 
 class TestConformal:

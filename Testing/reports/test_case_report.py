@@ -86,7 +86,7 @@ def test_disagreement_and_a_weak_model_are_read_before_any_finding(reports):
     model = model_summary(beat_baselines=False)
     for text in reports(result_of(assessed({"cortical_breach": True}), sized(30), BENIGN, model=model)):
         assert (
-            text.index("Refer to") < text.index("disagree") < text.index("its baselines") < text.index("30.0")
+            text.index("Refer to") < text.index("disagree") < text.index("simple rule") < text.index("30.0")
         )
 
 
@@ -106,7 +106,7 @@ def test_no_outline_does_not_read_as_no_tumour(reports):
 def test_a_phantom_is_marked_and_its_models_accuracy_is_not_called_clinical(reports):
     for text in reports(result_of(None, sized(30), BENIGN, phantom=True, model=model_summary(phantom=True))):
         assert "Synthetic phantom: not a patient" in text
-        assert re.search(r"On phantoms only: AUC 0\.84.{,40}This is not clinical accuracy", text)
+        assert re.search(r"On phantoms only: AUC 0\.84.{,60}This is not clinical accuracy", text)
         assert "patients" not in text
 
 
@@ -116,7 +116,7 @@ def test_an_imported_model_says_so_until_it_has_local_figures(reports):
     for text in reports(result_of(None, sized(30), BENIGN, model=imported)):
         assert "not validated here" in text
     for text in reports(result_of(None, sized(30), BENIGN, model=validated)):
-        assert "Local validation: AUC 0.71" in text
+        assert "Tested at this centre: AUC 0.71" in text
         assert "not validated here" not in text.lower()
 
 
@@ -223,7 +223,7 @@ def test_a_categorys_good_record_is_quoted_only_where_nothing_speaks_against_the
     reports, result, quoted
 ):
     for text in reports(result):
-        assert (f"Of published type {result.triage.bactip} lesions" in text) == quoted
+        assert (f"Of BACTIP {result.triage.bactip} lesions" in text) == quoted
 
 
 def test_a_usual_case_takes_one_page(reports, tmp_path):

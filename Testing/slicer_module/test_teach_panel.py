@@ -168,7 +168,8 @@ def test_the_course_is_measured_with_the_tools_and_ends_in_a_summary(window, tmp
         "management": "wrong",
     }
     assert "Slow growth" in window.text(ui.questionLabel)
-    assert "too mild" in window.text(ui.markingLabel)
+    marking = window.text(ui.markingLabel)
+    assert marking.index("too mild") < marking.index("marks an active lesion") < marking.index("oldest scan")
 
     window.click(ui.summaryButton)
     assert ("reassured wrongly in case 7" in window.text(ui.scoreLabel), window.text(ui.markingLabel)) == (

@@ -36,9 +36,10 @@ def test_a_trained_model_is_listed_validated_and_shared(window, panel, tmp_path)
     assert "Choose the model" in window.message(panel.activity)
     window.choose(ui.modelCombo, "_i_North_1")
     window.click(ui.runButton)
-    assert "Local validation: Called enchondroma: 0% of 14 with grade 2-3" in window.text(ui.modelsLabel), (
-        window.message(panel.activity)
-    )
+    assert (
+        "Tested at this centre: The share that it called enchondroma was 0% of 14 with grade 2-3"
+        in window.text(ui.modelsLabel)
+    ), window.message(panel.activity)
 
     window.user.answers = [str(tmp_path / "study" / "model.chondroid")]
     window.click(ui.importModelButton)
@@ -53,7 +54,7 @@ def test_a_trained_model_is_listed_validated_and_shared(window, panel, tmp_path)
     window.type(ui.sensitivityEdit, "90%")
     window.click(ui.runButton)
     assert "Before adapting" in window.message(panel.activity)
-    assert "Adapted to 56 more" in window.text(ui.modelsLabel)
+    assert "adapted to 56 more" in window.text(ui.modelsLabel)
 
 
 def test_a_damaged_model_is_refused_and_not_kept(window, panel, tmp_path):

@@ -33,7 +33,7 @@ def check(worker: Worker, sheet: str | Path) -> Steps[dict[str, Any]]:
 
 def add_case(worker: Worker, lesion: Lesion, sheet: Path, **known: Any) -> Steps[dict[str, Any]]:
     if lesion.outline is None:
-        raise InputError(_("The lesion has no outline. Draw or choose one in the Grade panel."))
+        raise InputError(_("The lesion has no outline. Draw or choose one in the Grade tab."))
     _refuse_unsound_draft(lesion.outline, lesion.fields)
     results.current_result(lesion)
     with worker.scratch() as folder:

@@ -52,7 +52,7 @@ def make_usual_policy(path: str) -> None:
 
 
 def display_name(entry: str) -> str:
-    return _("Teaching (phantoms only)") if entry == TEACHING else Path(entry).stem
+    return _("Teaching (synthetic cases only)") if entry == TEACHING else Path(entry).stem
 
 
 def file_name(name: str) -> str:

@@ -65,7 +65,9 @@ class CohortPanel(Panel):
 
     def refresh(self) -> None:
         ui = self.ui
-        set_choices(ui.modelCombo, library_choices(_("None: measure and triage only"), self.logic.models()))
+        set_choices(
+            ui.modelCombo, library_choices(_("None: size and recommendation only"), self.logic.models())
+        )
         set_choices(ui.segmenterCombo, library_choices(_("None"), self.logic.segmenters()))
         while self._pending and self.activity.task is None:
             case_id = self._pending.pop()
@@ -80,10 +82,10 @@ class CohortPanel(Panel):
             self.adding.say("")
         if lesion and lesion.scans:
             scans = ", ".join(map(series_label, lesion.scans))
-            about = _("{case} ({scans}) is stored with its outline and fields, and no name or birth date.")
+            about = _("{case} ({scans}) is stored with its outline and findings, and no name or birth date.")
             ui.addLabel.text = about.format(case=lesion.case_id, scans=scans)
         else:
-            ui.addLabel.text = _("Set up a lesion in the Grade panel first.")
+            ui.addLabel.text = _("Outline a lesion in the Grade tab first.")
 
     def _sheet(self) -> Path:
         return required_path(self.ui.sheetEdit, _("Choose the cohort sheet."))

@@ -86,7 +86,7 @@ class GradePanel(Panel):
         self.ui.modelCombo.enabled = self.ui.removeLesionButton.enabled = lesion is not None
         if lesion:
             scans.guess_new_scans(lesion)
-        models = library_choices(_("None: measure and triage only"), self.logic.models())
+        models = library_choices(_("None: size and recommendation only"), self.logic.models())
         set_choices(self.ui.modelCombo, models, lesion.model if lesion else "")
         if lesion != self._last_lesion:
             self._last_lesion = lesion
@@ -116,7 +116,7 @@ class GradePanel(Panel):
             views.show_lesion(self.lesion)
 
     def _remove_lesion(self) -> None:
-        question = _("Remove this lesion's fields and result? Its scans and its outline stay.")
+        question = _("Remove this lesion's findings and result? Its scans and its outline stay.")
         if self.lesion and slicer.util.confirmOkCancelDisplay(question):
             self.logic.remove_lesion(self.lesion)
             self._lesion_picked()

@@ -38,7 +38,7 @@ class FieldsSection(Section):
         ui.restAbsentButton.connect("clicked()", self._mark_the_rest_absent)
         self.signs = {
             **self._add_signs(SIGN_LABELS, _("Signs")),
-            **self._add_signs(EXCLUSION_LABELS, _("Withholds a grade")),
+            **self._add_signs(EXCLUSION_LABELS, _("Prevents grading")),
         }
 
     def enter(self) -> None:

@@ -139,7 +139,9 @@ class ResultSection(Section):
         self._show_naming()
 
     def _save_all(self, lesion: Lesion) -> None:
-        if parent := qt.QFileDialog.getExistingDirectory(self.widget, _("Make the result's folder in")):
+        if parent := qt.QFileDialog.getExistingDirectory(
+            self.widget, _("Choose where to put the result's folder")
+        ):
             name = library.file_name(f"{lesion.case_id} {lesion.fields.get('exam_date', '')}".strip())
             folder = next(path for path in library.numbered(Path(parent), name, "") if not path.exists())
             self._panel.logic.save_result(lesion, folder)

@@ -71,12 +71,15 @@ def model(about: ModelSummary) -> str:
 
 
 def model_cautions(about: ModelSummary) -> list[str]:
-    sharing = _("It holds patients' feature rows: take care when sharing it.")
+    sharing = _("It holds patients' own feature values, so take care when sharing it.")
     return passages.model_cautions(about) + [sharing] * about.holds_patient_rows
 
 
 def explanation(result: Result) -> str:
-    intro = _("What moved this case most, against the middle half of each grade in training.")
+    intro = _(
+        "These properties of the images counted most. Each range holds the middle half of the patients "
+        "of that grade that the model learnt from."
+    )
     return small(intro) + "".join(map(_effect, result.explanation)) if result.explanation else ""
 
 

@@ -70,7 +70,7 @@ class SetupPanel(Panel):
     def _install(self) -> None:
         if any(activity.task for activity in self.tabs.activities):
             self.activity.say(
-                _("The engine is at work in another panel. Wait, or cancel that."), rich_text.CAUTION
+                _("The engine is at work in another tab. Wait, or cancel that."), rich_text.CAUTION
             )
             return
         wheels, pypi_only = self.ui.wheelsEdit.currentPath, self.ui.pypiOnlyCheck.checked

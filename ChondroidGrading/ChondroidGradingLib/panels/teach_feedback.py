@@ -48,11 +48,14 @@ def marking(marked: Marking, result: Result | None, links: Mapping[str, str]) ->
         ]
     ]
     rows += [_row(skill, mark) for skill, mark in skills.items()]
+    # The grade's reason is in the headline. A mistake's comes next, where it is seen without scrolling.
+    explained = {skill: mark for skill, mark in skills.items() if skill != "grade"}
     parts = [
         rich_text.box(
             f"{bold(marked['headline'])} {text(' '.join([skills['grade']['why'], *slip]))}", colours
         ),
         rich_text.table(rows, (19, 30, 30, 21)),
+        *(_why(skill, mark) for skill, mark in explained.items() if mark["judgement"] == "wrong"),
         paragraph(f"{text(_('Show in the views:'))} {' &nbsp; '.join(links.values())}") * bool(links),
         paragraphs(filter(None, [unmarked_note(marked)])),
         rich_text.boxes(filter(None, [marked["lesson"]]), rich_text.CALM),
@@ -61,9 +64,7 @@ def marking(marked: Marking, result: Result | None, links: Mapping[str, str]) ->
         parts.append(paragraph(f"{bold(label)}: {text(' '.join(pointer['text'] for pointer in group))}"))
     if marked["sign_notes"]:
         parts.append(paragraph(f"{bold(SKILL_LABELS['signs'])}: {text(' '.join(marked['sign_notes']))}"))
-    for skill, mark in skills.items():
-        if skill != "grade":
-            parts.append(paragraph(f"{bold(SKILL_LABELS[skill])}: {text(mark['why'])}"))
+    parts += [_why(skill, mark) for skill, mark in explained.items() if mark["judgement"] != "wrong"]
     if marked["model_note"]:
         parts += [heading(_("The model")), paragraphs([marked["model_note"]])]
         parts.append(result_text.probability_bars(result) if result else "")
@@ -77,11 +78,15 @@ def summary(quiz: Quiz) -> str:
         rows.append([bold(SKILL_LABELS[skill]), *map(text, each.cells), bar])
     parts = (
         bold(quiz.name),
-        rich_text.table(rows, (20, 13, 23, 20, 24)),
+        rich_text.table(rows, (20, 13, 17, 15, 20, 15)),
         paragraphs(quiz_score.summary_sentences(quiz.markings)),
         small(f"{quiz_score.SCORE_RULE} {quiz_score.caveat(list(quiz.markings.values()))}"),
     )
     return "".join(parts)
+
+
+def _why(skill: str, mark: SkillMark) -> str:
+    return paragraph(f"{bold(SKILL_LABELS[skill])}: {text(mark['why'])}")
 
 
 def _row(skill: str, mark: SkillMark) -> list[str]:

@@ -204,7 +204,7 @@ class TrainPanel(Panel):
 
     def _keep_segmenter(self, path: str, options: dict[str, Any], summary: str = "") -> None:
         def show(kept: Path) -> None:
-            offered = _("'{name}' is now among the segmenters of the other panels.").format(name=kept.stem)
+            offered = _("'{name}' is now among the segmenters of the other tabs.").format(name=kept.stem)
             self.segmenting.say(f"{summary}\n{offered}".strip())
 
         self.segmenting.start(self.logic.import_segmenter(path, **options, wait=False), show)

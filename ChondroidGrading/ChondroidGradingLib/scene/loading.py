@@ -8,7 +8,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from chondroid.contract.case import GIVEN
-from chondroid.contract.sequences import sequence_of, series_label
+from chondroid.contract.sequences import sequence_of, short_series_label
 from ChondroidGradingLib.scene import outlines, scans
 from ChondroidGradingLib.scene.lesion import Lesion
 from ChondroidGradingLib.scene.voxels import Node, Voxels
@@ -22,7 +22,7 @@ def load_lesion(
     # Slicer prints a volume's name in the corner of every view, and cuts a long one short.
     name = _("SYNTHETIC {series}") if synthetic else "{case} {series}"
     volumes = {
-        series: _load_volume(Path(path), name.format(case=case_id, series=series_label(series)))
+        series: _load_volume(Path(path), name.format(case=case_id, series=short_series_label(series)))
         for series, path in images.items()
     }
     for series, volume in volumes.items():

@@ -20,7 +20,7 @@ _LIBRARIES = (
     *("reportlab", "jinja2", "sklearn", "imblearn", "statsmodels", "xgboost", "lightgbm", "catboost"),
     *("torch", "timm", "nnunetv2"),
 )
-_REINSTALL = "Install the engine again: in Slicer's Set-up panel, or as you first did."
+_REINSTALL = "Install the engine again: in Slicer's Set-up tab, or as you first did."
 _LEAST_FREE_GB = 1.0
 
 
@@ -88,7 +88,7 @@ def _radiomics() -> str:
     from chondroid.features.radiomics_check import known_value_problem
 
     if problem := known_value_problem():
-        raise StepError(f"{problem} {_REINSTALL} No compiler is needed: see docs/install.md.")
+        raise StepError(f"{problem} {_REINSTALL} No compiler is needed: see docs/administration.md.")
     return "gives the known values"
 
 

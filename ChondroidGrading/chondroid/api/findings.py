@@ -84,7 +84,7 @@ def _remarks(lesion: LocatedLesion, registration: dict[str, Registration]) -> tu
             remarks.append(f"{series_label(series)} was left out: {aligned.reason}.")
         elif view.alignment.note:
             notes.append(
-                f"The outline was carried to {series_label(series)} by the scanner's coordinates, which were "
-                f"checked and hold. They could not be refined: {view.alignment.note}."
+                f"The outline was carried to {series_label(series)} by the scanner's coordinates, which passed "
+                f"a check. A finer alignment failed, because {view.alignment.note}."
             )
     return warnings, notes

@@ -39,7 +39,7 @@ from chondroid.segmentation.outlining import find_outlines
 from chondroid.storage.cache import digest, engine_digest
 from chondroid.storage.session import Session
 
-_NO_MODEL = "No model was given, so there is no grade. Measurements and triage need none."
+_NO_MODEL = "No model was given, so there is no grade. The size and the recommendation do not need one."
 _UNNAMED = "unnamed"
 
 

@@ -34,9 +34,9 @@ CATEGORY_LABELS = {
 # By the recommendation's action, from the mildest.
 MANAGEMENT_LABELS = {"none": "Discharge", "follow_up": "Follow up", "refer": "Refer"}
 RULES_IN_BRIEF = (
-    "BACTIP is for an adult's proximal humerus, distal femur or proximal tibia. I is under 4 cm long, and II is "
-    "4 cm or more. A is no scalloping, B is an arc under 36°, and C is a wider one. III is any aggressive sign: "
-    "a breach, a mass, a periosteal reaction or expansion. Scalloping is deep past two thirds of the cortex."
+    "BACTIP is for an adult's proximal humerus, distal femur or proximal tibia. Type I is under 4 cm long, and "
+    "type II is 4 cm or more. Add A for no scalloping, B for an arc under 36°, or C for a wider one. A breach, a mass, "
+    "a periosteal reaction or expansion makes it type III. Deep scalloping takes over two thirds of the cortex."
 )
 
 # "sound" is not the truth, but what the images support just as well. It counts as right.

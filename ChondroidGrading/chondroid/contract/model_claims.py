@@ -48,11 +48,11 @@ def overcall_sentences(model: ModelSummary, grade: str, phrases: Mapping[str, st
 def misses_sentences(model: ModelSummary, ruled_out: Mapping[str, str]) -> list[str]:
     """How often the list of plausible grades may wrongly leave out each of the grades that it left out here."""
     shares = [
-        f"{percent(model.plausible_misses[name])} for {phrase}"
+        f"up to {percent(model.plausible_misses[name])} of patients with {phrase}"
         for name, phrase in ruled_out.items()
         if name in model.plausible_misses
     ]
-    return [f"Such a list may leave out the true grade: up to {listed(shares)}."] if shares else []
+    return [f"The model may wrongly rule out the true grade in {listed(shares)}."] if shares else []
 
 
 def calls_sentence(calls: Calls, phrases: Mapping[str, str]) -> str:
@@ -64,4 +64,4 @@ def calls_sentence(calls: Calls, phrases: Mapping[str, str]) -> str:
         else f"an untested share with {phrases[name]}"
         for name in (*reversed(higher), lowest)
     ]
-    return f"Called {phrases[lowest]}: {listed(shares)}."
+    return f"The share that it called {phrases[lowest]} was {listed(shares)}."

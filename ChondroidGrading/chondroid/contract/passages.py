@@ -61,7 +61,9 @@ def opening(result: Result) -> list[Passage]:
 def recommendation(result: Result) -> Passage:
     advice = result.recommendation
     if advice is None:
-        old = Text("This result is from a release that gave none. Grade the case again.")
+        old = Text(
+            "This result was saved by an earlier release, which made no recommendation. Grade the case again."
+        )
         return Passage("Recommendation", [old], "caution")
     lines = [
         Text(advice.text, "urgent" if advice.action == "refer" else "headline"),
@@ -109,7 +111,10 @@ def triage(result: Result, with_flags: bool = False) -> Passage:
         found.refer or not (found.flags or result.warnings or is_advised_against or is_growing)
     ):
         lines.append(
-            Text(f"Of published type {found.bactip} lesions, {BACTIP_OUTCOMES[found.bactip]}.", "small")
+            Text(
+                f"Of BACTIP {found.bactip} lesions in published studies, {BACTIP_OUTCOMES[found.bactip]}.",
+                "small",
+            )
         )
     return Passage("Triage", lines)
 
@@ -122,7 +127,7 @@ def grade(result: Result) -> Passage:
     statements = answer_sentences(result), plausible_sentences(result)
     lines = [Text(sentence_case(name), "headline"), *(Text(" ".join(each)) for each in statements if each)]
     if result.stability and result.stability.stable:
-        lines.append(Text("The grade survives small changes of the outline."))
+        lines.append(Text("The grade stays the same if the outline moves by about 1 mm."))
     elif result.stability:
         others = {change: other for change, other in result.stability.grades.items() if other != result.grade}
         moved = "; ".join(f"{change}: {short_phrase(other)}" for change, other in others.items())
@@ -135,14 +140,14 @@ def model(about: ModelSummary) -> Passage:
     cohort = "synthetic phantoms" if about.phantom else f"patients with {about.disease}"
     facts = {"Model": f"{about.name}, trained on {sum(about.class_counts.values())} {cohort} ({counts})."}
     if scope := [*map(series_label, about.sequences), *map(site_label, about.site_groups)]:
-        facts["Scope"] = f"{', '.join(scope)}."
+        facts["Made for"] = f"{', '.join(scope)}."
     if about.ancestry:
         patients = sum(about.ancestry[-1]["class_counts"].values())
-        facts["Model"] += f" Adapted to {patients} more, whose figures these are."
+        facts["Model"] += f" It was then adapted to {patients} more, and the figures below are theirs."
     lines = [Text(text, "small", lead) for lead, text in facts.items()]
     for metrics, calls, lead in (
-        (about.metrics, about.calls, "Unseen patients"),
-        (about.local_metrics, about.local_calls, "Local validation"),
+        (about.metrics, about.calls, "Tested on new patients"),
+        (about.local_metrics, about.local_calls, "Tested at this centre"),
     ):
         if metrics and about.phantom:
             lines.append(
@@ -160,7 +165,7 @@ def model(about: ModelSummary) -> Passage:
 
 def model_cautions(about: ModelSummary) -> list[str]:
     cautions = {
-        "It did not beat its baselines.": not about.beat_baselines,
+        "It is not shown to be better than a simple rule.": not about.beat_baselines,
         "Not validated here.": not (about.validated_here or about.phantom),
     }
     return [caution for caution, applies in cautions.items() if applies]
@@ -204,4 +209,4 @@ def _metrics(metrics: Metrics) -> str:
         for key, label in _METRIC_LABELS.items()
         if key in metrics and None not in (metrics[key].get(part) for part in ("value", "low", "high"))
     ]
-    return f"{', '.join(figures)}; 95% intervals." if figures else "not measured."
+    return f"{', '.join(figures)}, with 95% intervals in brackets." if figures else "not measured."

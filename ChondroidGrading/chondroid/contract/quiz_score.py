@@ -15,10 +15,10 @@ from chondroid.contract.lessons import SKILL_LABELS, Marking, SkillMark
 from chondroid.contract.records import Record
 from chondroid.contract.wording import counted, listed, signs_text
 
-COLUMNS = ("Right", "Mistakes, yours / blind", "Score")
+COLUMNS = ("Right", "Your mistakes", "A guesser's", "Score")
 SCORE_RULE = (
-    "Blind is the best single answer, given to every case without looking. It scores 0%, and no mistake scores "
-    "100%. A sound answer counts as right, and one left out does not."
+    "The guesser gives the best single answer to every case, without looking. You score 0% for as many mistakes "
+    "as the guesser, and 100% for none. A sound answer counts as right, and a missing one as a mistake."
 )
 _RECORD_FORMAT = 1
 _ADVICE = {
@@ -44,10 +44,10 @@ class SkillScore:
         return max(0.0, 1 - mistakes / self.blind_mistakes) if self.blind_mistakes else None
 
     @property
-    def cells(self) -> tuple[str, str, str]:
+    def cells(self) -> tuple[str, str, str, str]:
         """Under COLUMNS."""
         share = "too few cases" if self.share is None else f"{self.share:.0%}"
-        return f"{self.right} of {self.count}", f"{self.count - self.right} / {self.blind_mistakes}", share
+        return f"{self.right} of {self.count}", str(self.count - self.right), str(self.blind_mistakes), share
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,9 @@ class AnswerRecord(Record):
 
 def skill_lines(score: Score) -> list[str]:
     return [
-        f"{SKILL_LABELS[skill]}: {each.cells[0]} right. {COLUMNS[1]}: {each.cells[1]}. Score: {each.cells[2]}."
+        "{}: {} right. Your mistakes: {}. A guesser's: {}. Score: {}.".format(
+            SKILL_LABELS[skill], *each.cells
+        )
         for skill, each in score.skills.items()
     ]
 

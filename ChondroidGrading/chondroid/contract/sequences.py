@@ -47,3 +47,8 @@ def in_standard_order(series: Iterable[str]) -> list[str]:
 def series_label(series: str) -> str:
     sequence, _, plane = series.partition(".")
     return f"{SEQUENCE_LABELS[sequence]} {PLANE_LABELS[plane]}" if plane else SEQUENCE_LABELS[sequence]
+
+
+def short_series_label(series: str) -> str:
+    """For the corner of an image."""
+    return series_label(series).replace("fat-suppressed", "FS")

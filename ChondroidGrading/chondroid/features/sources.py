@@ -93,7 +93,7 @@ def choose_sources(case: Case, lesion: LocatedLesion, protocol: Protocol) -> Sou
 
 def _why_missing(view: SeriesView, protocol: Protocol) -> str | None:
     if not view.alignment.ok:
-        return f"its alignment cannot be trusted: {view.alignment.reason}"
+        return f"its alignment cannot be trusted, because {view.alignment.reason}"
     if view.mask is None or view.coverage < protocol.min_coverage:
         return f"it holds {view.coverage:.0%} of the lesion, and {protocol.min_coverage:.0%} is needed"
     return view.gap

@@ -9,7 +9,7 @@ from chondroid.contract.result import Measurements, Result
 from chondroid.contract.wording import listed
 from chondroid.lesion.triage import triage
 
-_NO_IMAGE = "There is no image, so there is no grade. Triage and follow-up need none."
+_NO_IMAGE = "There is no image, so there is no grade. The recommendation and the follow-up do not need one."
 
 
 def calliper_measurements(diameters_mm: Mapping[str, float], series: str | None) -> Measurements:

@@ -77,10 +77,17 @@ def concerns(result: Result) -> list[Concern]:
 def _from_findings(result: Result) -> Iterator[Concern]:
     fields = result.fields
     aggressive = present(fields, AGGRESSIVE_SIGNS)
-    bactip = f"{BACTIP}, applied beyond its scope" if result.triage.applies is False else BACTIP
+    bactip = (
+        f"{BACTIP}, applied to a case that BACTIP does not cover"
+        if result.triage.applies is False
+        else BACTIP
+    )
     greatest_mm = max(result.measurements.diameters_mm.values()) if result.measurements else 0
     if aggressive == ["expansion"] and in_group(fields, HAND_OR_FOOT):
-        yield Concern(Weight.OPINION, "The bone is expanded, which no rule here can weigh in a hand or foot.")
+        yield Concern(
+            Weight.OPINION,
+            "The bone is expanded. The rules used here do not say what that means in a hand or foot.",
+        )
     elif aggressive:
         source = (
             bactip if present(fields, PUBLISHED_AGGRESSIVE_SIGNS) else f"{OURS}, from its reading of BACTIP"
@@ -184,7 +191,7 @@ def _from_gaps(result: Result) -> Iterator[Concern]:
     fields = result.fields
     if result.status == "failed":
         yield Concern(
-            Weight.MISSING, "The case failed, so nothing was measured. Mend the cause, and run it again."
+            Weight.MISSING, "The case failed, so nothing was measured. Correct the cause, and run it again."
         )
         return
     if is_of_another_disease(result.model):

@@ -116,7 +116,7 @@ def model_warnings(result: Result) -> list[str]:
     model = result.model
     if model and not model.beat_baselines:
         warnings.append(
-            "This model did not beat its baselines: it is not shown to be better than a simple rule."
+            "This model is not shown to be better than a simple rule, such as going by size or age."
         )
     if model and not model.validated_here and not model.phantom:
         warnings.append(
@@ -124,8 +124,10 @@ def model_warnings(result: Result) -> list[str]:
                 ["This model is not validated here: it fell short when last tested.", *model.shortcomings]
             )
             if model.shortcomings
-            else "This model is not validated here. Run 'validate' on local cases before relying on it."
+            else "This model is not validated here. Test it on your centre's patients before relying on it."
         )
     if result.stability and not result.stability.stable:
-        warnings.append("The grade does not survive small changes of the outline. Check the outline.")
+        warnings.append(
+            "The grade changes if the outline moves by about 1 mm. Check the outline, and trust the grade less."
+        )
     return warnings

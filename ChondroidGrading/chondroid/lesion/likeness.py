@@ -18,10 +18,10 @@ def check_same_lesion(earlier: Visit, now: Visit | Result) -> list[str]:
     """Refuses a contradiction. Returns what could not be confirmed: "patient", "side" and "site"."""
     then, today = earlier.fields, now.fields
     if then.exam_date and today.exam_date and then.exam_date > today.exam_date:
-        given_as = "--prior" if earlier.case_id else "earlier_sizes"
+        given_as = "The earlier examination" if earlier.case_id else "An old report"
         raise InputError(
-            f"The examination given as {given_as} ({then.exam_date}) is later than this one ({today.exam_date}). "
-            "Swap them, or correct exam_date."
+            f"{given_as} is dated {then.exam_date}, which is later than this one ({today.exam_date}). "
+            "Swap them, or correct the date."
         )
     if not (earlier.case_id and now.case_id):  # the reader vouches for a size that was typed in
         return []
@@ -55,7 +55,7 @@ def check_like_sequences(earlier: Visit, now: Result) -> None:
     if difference := unlike_sequences(earlier, now):
         raise InputError(
             f"{difference}, and sequences differ in the size they show. "
-            "Grade both on the same sequence, or leave out --prior."
+            "Grade both on the same sequence, or leave out the earlier one."
         )
 
 
@@ -65,7 +65,7 @@ def check_two_scans(earlier: Visit, now: Visit | Result) -> None:
     scan = now.provenance.image_digests.get(series or "")
     if scan in earlier.provenance.image_digests.values():
         raise InputError(
-            f"The {series} image is the very scan of the examination given as --prior, so it cannot show "
+            f"The {series} image is the very scan of the earlier examination, so it cannot show "
             "growth. Give the new examination's images."
         )
 
@@ -132,6 +132,6 @@ def _sequences(result: Visit | Result) -> dict[str, str]:
 
 def _refusal(cause: str) -> InputError:
     return InputError(
-        f"The examination given as --prior cannot be compared with this one: {cause}. "
-        "Give the output folder of the same lesion, or correct the entry."
+        f"The earlier examination cannot be compared with this one: {cause}. "
+        "Choose an earlier visit of the same lesion, or correct the entry."
     )

@@ -69,7 +69,9 @@ def _by_schedule(result: Result, policy: Policy, found: Sequence[Concern]) -> Re
 
 def _grounds(category: str | None, changes: Sequence[Change], watched_months: float) -> list[str]:
     grounds = [
-        f"BACTIP {category}, which is not referred." if category else "No rule here calls for referral."
+        f"BACTIP {category}, which is not referred."
+        if category
+        else "None of the rules used here calls for referral."
     ]
     if watched_months >= 1 and all(change.verdict == "not_grown" for change in changes):
         is_early = watched_months < SURVEILLANCE_MONTHS[0] * (1 - _EARLY_SHARE)

@@ -50,7 +50,9 @@ def triage(fields: Fields, measurements: Measurements | None, sequences: Iterabl
         reasons.append(_no_reassurance(fields))
     else:
         if unasked := [key for key in EXCLUSION_LABELS if key not in fields.signs]:
-            reasons.append(f"Not assessed, and any would void the category: {signs_text(unasked)}.")
+            reasons.append(
+                f"The category holds only if these are absent, and they were not assessed: {signs_text(unasked)}."
+            )
         if measurements and measurements.lower_bound:
             flags.append("Part of the lesion may not have been seen, and could raise the category.")
     return Triage(category, reasons, refer, flags, applies=True)
@@ -67,7 +69,7 @@ def is_long_with_generalised_scalloping(fields: Fields, measurements: Measuremen
 def size_fault(fields: Fields, measurements: Measurements | None) -> str | None:
     """Why the lesion may be longer than its length says, and what to do about it."""
     if measurements is None:
-        return "There is no outline, so no size. Outline the lesion, or give its three diameters."
+        return "There is no outline, so the size is unknown. Outline the lesion, or give its three diameters."
     if measurements.lower_bound:
         return "The size is only a lower bound. Outline all of the lesion, on a scan that holds all of it."
     if _may_be_centimetres(fields, measurements):
@@ -187,9 +189,7 @@ def _flags(fields: Fields, measurements: Measurements | None) -> list[str]:
     if murphey := murphey_signs(fields):
         flags.append(f"Favours chondrosarcoma (Murphey 1998): {signs_text(murphey)}.")
     elif unweighed := [key for key in present(fields, MURPHEY_SIGNS) if key not in aggressive]:
-        flags.append(
-            f"Of unknown weight in the hands and feet, where it was not studied: {signs_text(unweighed)}."
-        )
+        flags.append(f"These signs have not been studied in the hands and feet: {signs_text(unweighed)}.")
     if fields.signs.get("oedema"):
         # doi:10.1016/j.clinimag.2012.08.006: in no enchondroma, and in 22% of low-grade chondrosarcomas.
         cause = "It may be from the fracture." if fields.signs.get("fracture") else "Seek its cause."

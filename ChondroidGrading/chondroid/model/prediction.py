@@ -126,7 +126,7 @@ def _reads_cortex(columns: Iterable[str]) -> bool:
 
 
 def perturbed_features(sources: Sources, request: FeatureRequest) -> dict[str, dict[str, float]]:
-    announce(Progress("Checking that the grade survives small changes of the outline"))
+    announce(Progress("Checking whether a slightly different outline changes the grade"))
     predictors = replace(request, families=set(request.families) - {APPEARANCE})
     features = {}
     for change in PERTURBATIONS:

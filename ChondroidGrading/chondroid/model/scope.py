@@ -151,13 +151,13 @@ class Scope:
         if not self.features.holds(values):
             distance = self.features.distance(values)
             reasons.append(
-                f"The lesion's features are far from those of the training cohort ({distance:.2f} standard "
-                f"deviations on average; the limit is {self.features.limit:.2f}), and from each of its classes."
+                "The lesion is unlike those of any grade that the model learnt from. Its features are far from "
+                f"theirs: {distance:.2f} standard deviations on average, and the limit is {self.features.limit:.2f}."
             )
         group = site and SITE_GROUPS.get(site, OTHER)
         if group and self.site_groups and group not in self.site_groups:
             reasons.append(
-                f"No training lesion came from this skeletal group ({site_label(group)}). "
+                f"The model learnt from no lesion in this part of the skeleton ({site_label(group)}). "
                 f"The model covers: {', '.join(map(site_label, self.site_groups))}."
             )
         return reasons
@@ -168,10 +168,10 @@ class Scope:
         if unused := [sequence for sequence in given if sequence not in self.sequences]:
             notes.append(f"The model does not use {_listed(unused, 'or')}.")
         if present and (lacking := [sequence for sequence in self.sequences if sequence not in present]):
-            notes.append(f"The model also uses {_listed(lacking, 'and')}, which this case lacks.")
+            notes.append(f"The model can also use {_listed(lacking, 'and')}, which this case lacks.")
         if site and not self.site_groups:
             notes.append(
-                "The training cohort recorded no sites, so this one could not be checked against it."
+                "The model was trained without sites, so it is not known whether it covers this one."
             )
         return notes
 

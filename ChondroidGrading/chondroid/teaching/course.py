@@ -128,8 +128,8 @@ COURSE = (
         6,
         _GROWING,
         "This is the third MRI. The last report said: no significant change since the scan before.",
-        "Each step was too small to count, and together they are not. Compare with the oldest scan as well as "
-        "the last, on the same sequence.",
+        "From one visit to the next it grew by less than the 6 mm threshold, but since the first it has grown by "
+        "more. Compare with the oldest scan as well as the last, on the same sequence.",
         series=("t1", "t2fs"),
         earlier=(
             replace(_GROWING, length_mm=45, age=40, exam_date="2021-03-09"),

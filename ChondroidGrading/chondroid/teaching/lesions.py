@@ -16,11 +16,14 @@ _SHALLOW, _DEEP = 0.5, 0.85  # shares of the cortex
 
 
 def teaching_lesion() -> PhantomLesion:
-    """An atypical cartilaginous tumour of the distal femur. It scallops the lateral cortex, where coronals show it."""
+    """An atypical cartilaginous tumour of the distal femur. It scallops the lateral cortex, where coronals show it.
+
+    It is meant to be a clear case: the scalloping speaks against enchondroma, and the fat against a high grade.
+    """
     typical = replace(
         draw_lesion(272, "grade_1"), length_mm=50, width_mm=24, lobule_mm=7.5, cellular_share=0.04
     )
-    return replace(typical, age=44, pain=True, direction_deg=10)
+    return replace(typical, age=44, pain=True, direction_deg=10, entrapped_fat=True)
 
 
 def quiz_lesion(seed: int, number: int) -> PhantomLesion:

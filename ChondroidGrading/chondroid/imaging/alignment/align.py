@@ -71,7 +71,7 @@ def align(
         found = _register_both_ways(fixed_part, moving_part, near_mm)
         cache.remember("alignment", key, found)
     if not found:
-        return _failed("elastix found too little in common between the two scans")
+        return _failed("too little was found in common between the two scans")
     grids = Grid.of(reference), Grid.of(moving)
     voxel_mm = np.max([np.abs(grid.axes * grid.spacing_mm).max(axis=1) for grid in grids], axis=0)
     lesion_mm = _lesion_points_mm(outline, grids[1])

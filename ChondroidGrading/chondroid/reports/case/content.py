@@ -19,10 +19,12 @@ from chondroid.reports.case.key_images import key_images, visit_images
 from chondroid.reports.case.page import Page, PageSection
 
 _LEGEND = (
-    "Radiological convention. Yellow: the outline, on its largest slice. "
-    "Blue: length, width and depth, projected onto that slice; a reader's own are not drawn."
+    "Each scan is shown where the yellow outline is largest, in the radiological convention. "
+    "The blue lines are the automatic diameters, projected onto that slice."
 )
-_GROWTH_RULE = "Growth totalled over three planes above 6 mm marks an active lesion (Sampath Kumar 2016)."
+_GROWTH_RULE = (
+    "The three changes are added up. A total above 6 mm marks an active lesion (Sampath Kumar 2016)."
+)
 _DOT = "  ·  "
 
 

@@ -32,5 +32,8 @@ def explanation_section(result: Result) -> PageSection:
             Text(effect_title(effect), "passage", lead),
             spread_chart(effect, list(result.probabilities)),
         ]
-    legend = "Black: this case. Training cohort: middle half (box), 10th to 90th centile (line)."
+    legend = (
+        "The black line is this case. Each box holds the middle half of the cases that the model learnt from, "
+        "and each thin line 80% of them."
+    )
     return PageSection("What moved this grade most", [*items, Text(legend, "small")])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from chondroid.contract.case import flip_ras_lps
 from chondroid.contract.result import Measurements, Result, Visit
-from chondroid.contract.sequences import PLANE_LABELS, SEQUENCE_LABELS, in_standard_order, sequence_of
+from chondroid.contract.sequences import PLANE_LABELS, in_standard_order, sequence_of, short_series_label
 from chondroid.contract.wording import diameter_text
 from chondroid.imaging.geometry import INSIDE_ABOVE, Grid, voxel_count
 from chondroid.lesion.history import History, MaskedImage
@@ -128,7 +128,7 @@ def _series_tile(result: Result, series: str, view: MaskedImage) -> Tile:
 
 
 def _caption(sequence: str, plane: str, grid: Grid) -> str:
-    name = SEQUENCE_LABELS[sequence].replace("fat-suppressed", "FS")
+    name = short_series_label(sequence)
     return f"{name} {PLANE_LABELS[plane]}{' reformat' * (plane != grid.plane)}"
 
 

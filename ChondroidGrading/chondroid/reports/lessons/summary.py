@@ -23,7 +23,7 @@ from chondroid.reports.case.page import (
 )
 
 _ROW_PT, _BAR_PT = 16.0, 220.0
-_LEFTS_PT = (80.0, 145.0, 250.0)
+_LEFTS_PT = (80.0, 130.0, 192.0, 250.0)
 
 
 def summary_page(record: AnswerRecord, learner: str) -> Page:
