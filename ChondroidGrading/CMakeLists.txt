@@ -181,6 +181,7 @@ set(MODULE_PYTHON_SCRIPTS
   chondroid/features/protocol.py
   chondroid/features/radiomics.py
   chondroid/features/radiomics_check.py
+  chondroid/features/radiomics_input.py
   chondroid/features/regions.py
   chondroid/features/sources.py
   chondroid/features/table.py
@@ -372,6 +373,7 @@ set(MODULE_PYTHON_SCRIPTS
   chondroid/storage/atomic.py
   chondroid/storage/cache.py
   chondroid/storage/output_folder.py
+  chondroid/storage/own_process.py
   chondroid/storage/path_length.py
   chondroid/storage/session.py
   chondroid/storage/weights.py

@@ -23,10 +23,11 @@ from chondroid.cli.answering import answer
 from chondroid.contract.giving_way import GaveWay, checkpoint, giving_way
 from chondroid.contract.messages import Mailbox, session_owner
 from chondroid.contract.progress import Progress, listening
+from chondroid.storage.own_process import collect_after_case
 from chondroid.storage.session import Session
 from chondroid.storage.weights import DOWNLOADING
 
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.01
 _WATCH_SECONDS = 0.1
 _GRADING_MODULES = (
     "chondroid.api.grade",
@@ -47,12 +48,14 @@ def serve(mailbox: Mailbox, warm_up: bool) -> None:
             with contextlib.chdir(working_folder), listening(mailbox.send_event):
                 outcome = answer(request, session)
             mailbox.send_event(outcome)
+            collect_after_case()
         elif to_import:
             # A missing library is reported by the command that needs it.
             with contextlib.suppress(ImportError):
                 importlib.import_module(to_import.pop(0))
         elif ahead := mailbox.waiting_ahead():
             work_ahead(ahead, session)
+            collect_after_case()
         else:
             time.sleep(_POLL_SECONDS)
 

@@ -299,7 +299,10 @@ def test_every_option_of_a_command_is_a_keyword_of_its_verb(command):
     if "options" in taken:
         taken |= set(StudyOptions.__annotations__)
     if command in ("grade", "batch"):
-        taken |= set(inspect.signature(api.Signature).parameters)
+        taken |= {
+            *inspect.signature(api.Signature).parameters,
+            *inspect.signature(api.GradedCase.save).parameters,
+        }
     if "case" in taken:
         taken |= {"masks", *inspect.signature(api.Case).parameters}
     assert {field.name for field in dataclasses.fields(REQUESTS[command])} - taken == set()

@@ -12,8 +12,11 @@ from chondroid.contract.case import Case
 from chondroid.features import radiomics
 from chondroid.features.columns import parse_column
 from chondroid.features.protocol import load_protocol
-from chondroid.features.radiomics import RegionError, normalised
+from chondroid.features.radiomics import RegionError
 from chondroid.features.radiomics_check import known_value_problem
+from chondroid.features.radiomics_input import prepare_for_radiomics, radiomics_input
+from chondroid.imaging.geometry import Grid
+from chondroid.imaging.images import Scan
 from chondroid.storage.session import Session
 from support.pipeline import GRID, balls, textured
 from support.shared_data import DATA, needs_shared
@@ -25,7 +28,8 @@ BALL = balls((30, 30, 36, 14))
 
 
 def radiomic_features(image, mask, parameters, *wanted, **options):
-    return radiomics.radiomic_features(normalised(image, parameters), mask, parameters, *wanted, **options)
+    image, mask = radiomics_input(Scan(image, None, None, False), mask, parameters.get("setting", {}))
+    return radiomics.radiomic_features(image, mask, parameters, *wanted, **options)
 
 
 def baselines(scan):
@@ -83,6 +87,28 @@ def test_the_fast_paths_give_the_values_of_a_plain_execute(sequence):
     assert radiomic_features(textured(), BALL, parameters, wanted) == pytest.approx(
         {name: plain[name] for name in wanted}, rel=1e-9
     )
+
+
+@pytest.mark.parametrize("centre_mm", [(40, 45, 50), (5, 5, 6), (80, 80, 90)])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"resampledPixelSpacing": [2, 2, 2], "interpolator": "sitkLinear", "removeOutliers": 1},
+        {"resampledPixelSpacing": [1, 1, 0], "padDistance": 8},
+        {"resampledPixelSpacing": [0, 0, 0], "interpolator": "sitkLinear"},
+    ],
+)
+def test_cutting_the_scan_changes_no_value_in_its_middle_or_at_its_edges(centre_mm, settings):
+    grid = Grid((145, 145, 33), (0.6, 0.6, 3.0), (0.0, 0.0, 0.0), GRID.direction)
+    image, mask = textured(grid=grid), balls((*centre_mm, 8), grid=grid)
+    parameters = {
+        "setting": {"normalize": True, "normalizeScale": 100, "binWidth": 5, **settings},
+        "imageType": {"Original": {}, "LoG": {"sigma": [4.0]}},
+        "featureClass": {"firstorder": None, "shape": ["VoxelVolume"]},
+    }
+    plain = RadiomicsFeatureExtractor(parameters).execute(*map(prepare_for_radiomics, (image, mask)))
+    plain = {name: float(value) for name, value in plain.items() if not name.startswith("diagnostics")}
+    assert radiomic_features(image, mask, parameters) == pytest.approx(plain, rel=1e-7)
 
 
 @pytest.mark.parametrize(

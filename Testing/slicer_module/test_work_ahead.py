@@ -112,11 +112,11 @@ def ahead(tmp_path, phantoms, monkeypatch):
 def test_it_gives_way_in_the_middle_of_the_features_and_keeps_what_is_whole(ahead, monkeypatch):
     import SimpleITK as sitk
 
-    from chondroid.features import radiomics
+    from chondroid.features import extraction
 
-    normalised, session = radiomics.normalised, Session()
+    cut, session = extraction.radiomics_input, Session()
     threads = sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()
-    monkeypatch.setattr(radiomics, "normalised", lambda *given: ahead.ask_to_stop() or normalised(*given))
+    monkeypatch.setattr(extraction, "radiomics_input", lambda *given: ahead.ask_to_stop() or cut(*given))
     engine.work_ahead(ahead, session)
     assert "lesion" in session._kept
     assert "features" not in session._kept
@@ -143,6 +143,11 @@ def test_the_feature_table_is_kept_with_its_files_until_the_outline_changes(phan
     assert same_files == files
     _, others = graded("grown", sitk.BinaryDilate(mask, [1, 1, 0]))
     assert {name for name in files if others[name] != files[name]} == {"features.csv", "t1_mask.nrrd"}
+    chondroid.grade(
+        chondroid.Case({"t1": phantoms.case["t1"]}, mask), feature_table=True, session=session
+    ).save(tmp_path / "bare", prepared=False)
+    assert (tmp_path / "bare/features.csv").read_bytes() == files["features.csv"]
+    assert not (tmp_path / "bare/prepared").exists()
 
 
 def test_it_never_downloads(ahead, monkeypatch):

@@ -33,6 +33,7 @@ def work_ahead(worker: Worker, lesion: Lesion, feature_table: bool, stability: b
             images=case.images,
             masks=case.masks,
             feature_table=feature_table,
+            prepared=False,
             stability=stability,
             out=mailbox.folder / "out",
             **image_options(lesion),

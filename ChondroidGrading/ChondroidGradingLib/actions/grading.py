@@ -25,7 +25,7 @@ def grade(worker: Worker, lesion: Lesion, feature_table: bool, stability: bool) 
     if lesion.segmenter and lesion.outline is None and lesion.scans:
         yield from draft_outline(worker, lesion)
     with worker.scratch() as folder:
-        result = yield from grade_into(worker, lesion, folder, feature_table, stability)
+        result = yield from grade_into(worker, lesion, folder, feature_table, stability, prepared=False)
         results.store(lesion, result, folder / "out")
     return result
 

@@ -14,7 +14,7 @@ Value = TypeVar("Value")
 # Yields progress, or None while it waits. Cancelling closes it, so its `finally` blocks tidy up.
 Steps: TypeAlias = Generator[Progress | None, None, Value]
 
-POLL_SECONDS = 0.03
+POLL_SECONDS = 0.01
 
 
 class Task:

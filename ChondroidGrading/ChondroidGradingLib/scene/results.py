@@ -202,5 +202,6 @@ def _pack(folder: Path) -> str:
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for path in sorted(folder.rglob("*")):
             if path.is_file() and path.parent != folder / "prepared" and path.suffix != ".dcm":
-                archive.write(path, path.relative_to(folder))
+                is_packed = path.suffix in (".nrrd", ".pdf")
+                archive.write(path, path.relative_to(folder), zipfile.ZIP_STORED if is_packed else None)
     return base64.b64encode(packed.getvalue()).decode()

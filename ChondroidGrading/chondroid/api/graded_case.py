@@ -33,15 +33,18 @@ class GradedCase(Result):
         sheet = self._evidence.feature_sheet
         return sheet.values.copy() if sheet else None
 
-    def save(self, folder: File | OutputFolder, *, signature: Signature | None = None) -> Result:
+    def save(
+        self, folder: File | OutputFolder, *, signature: Signature | None = None, prepared: bool = True
+    ) -> Result:
         """Writes what `chondroid grade` writes, and returns the content of its result.json.
 
-        With no `signature`, the HTML and the PDF are anonymous.
+        With no `signature`, the HTML and the PDF are anonymous. `prepared` adds to a feature table the images and
+        parameter files that it was computed from.
         """
         if not isinstance(folder, OutputFolder):
             folder = case_folder(folder, self._evidence.case)
         result = Result(**{name: value for name, value in vars(self).items() if name != "_evidence"})
-        return write_case(folder, result, self._evidence, signature or Signature())
+        return write_case(folder, result, self._evidence, signature or Signature(), prepared)
 
     def __str__(self) -> str:
         return self.paragraph or ""

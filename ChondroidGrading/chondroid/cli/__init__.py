@@ -9,6 +9,7 @@ from chondroid.cli.answering import answer
 from chondroid.cli.bars import ProgressBars
 from chondroid.contract.progress import listening
 from chondroid.contract.requests import TypedRequest
+from chondroid.storage.own_process import collect_seldom
 from chondroid.storage.session import Session
 
 _EXIT_INTERRUPTED = 130
@@ -38,6 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def configure_libraries() -> None:
     """Only for a process that is our own. The libraries read these when they are first imported."""
+    collect_seldom()
     os.environ.update(_NO_TELEMETRY)
     for variable, value in _CALM_THREADS.items():
         os.environ.setdefault(variable, value)

@@ -23,9 +23,10 @@ def grade(request: requests.GradeRequest, session: Session) -> Outcome:
     from chondroid.reports.case_folder import case_folder
 
     case, options = case_and_options(request, case_id=request.case_id or request.out.resolve().name)
-    signature = Signature.taken_from(options)
+    signature, prepared = Signature.taken_from(options), options.pop("prepared")
     with case_folder(request.out, case, request.feature_table) as folder:
-        result = chondroid.grade(case, **options, session=session).save(folder, signature=signature)
+        graded = chondroid.grade(case, **options, session=session)
+        result = graded.save(folder, signature=signature, prepared=prepared)
     outcome = graded_outcome(result, request.out)
     # The first note says which series were chosen.
     return (

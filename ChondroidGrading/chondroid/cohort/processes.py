@@ -16,6 +16,7 @@ from typing import Any, TypedDict
 import psutil
 
 from chondroid.contract.errors import ChondroidError, InputError, check_count, describe_os_error
+from chondroid.storage.own_process import collect_after_case, collect_seldom
 from chondroid.storage.session import Session
 
 _GB = 2**30
@@ -190,10 +191,12 @@ def _cores() -> int:
 
 def _serve(pipe: Connection, parent_pid: int) -> None:
     threading.Thread(target=_exit_with, args=[psutil.Process(parent_pid)], daemon=True).start()
+    collect_seldom()
     session = Session()
     try:
         while True:
             pipe.send(_value_or_failure(pipe.recv(), session))
+            collect_after_case()
     except (EOFError, KeyboardInterrupt):
         return
 

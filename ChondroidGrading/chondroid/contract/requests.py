@@ -246,6 +246,7 @@ class GradeRequest(_Out, _Grading, _Prompts, _FromStudy, OutlinedCase):
     feature_table: bool = option(
         "", "also write every radiomic feature, with the prepared images and parameter files", False
     )
+    prepared: bool = option("", "leave those images and files out", True, flag="--no-prepared")
 
 
 @dataclass(frozen=True, kw_only=True)

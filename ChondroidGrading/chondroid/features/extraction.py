@@ -15,9 +15,10 @@ from chondroid.contract.sequences import SEQUENCE_LABELS
 from chondroid.features import columns
 from chondroid.features.cortex import cortex_features
 from chondroid.features.protocol import SLICE_REGIONS, Protocol
+from chondroid.features.radiomics_input import radiomics_input
 from chondroid.features.regions import derive_region
 from chondroid.imaging.appearance import appearance_features
-from chondroid.imaging.geometry import Grid, bounding_box, image_digest, voxel_count
+from chondroid.imaging.geometry import bounding_box, mask_digest, voxel_count
 from chondroid.imaging.images import Scan
 from chondroid.imaging.threads import in_threads
 from chondroid.storage import cache
@@ -25,8 +26,6 @@ from chondroid.storage.session import Session
 
 if TYPE_CHECKING:
     from chondroid.segmentation.segmenter_file import Segmenter
-
-_IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 
 
 class NoFeaturesError(InputError):
@@ -42,13 +41,11 @@ class OutlinedScan:
     mask: sitk.Image
     exclusion: sitk.Image | None = None
     segments: dict[str, sitk.Image] = field(default_factory=dict)  # by region
-    # The scan as PyRadiomics gets it, by settings. Copies with another outline share it.
-    prepared: dict[str, sitk.Image] = field(default_factory=dict, repr=False)
 
     @cached_property
     def digest(self) -> str:
         masks = {"mask": self.mask, "exclusion": self.exclusion, **self.segments}
-        digests = {name: image_digest(mask) for name, mask in masks.items() if mask is not None}
+        digests = {name: mask_digest(mask) for name, mask in masks.items() if mask is not None}
         return cache.digest(self.sequence, self.scan.digest, digests)
 
 
@@ -102,11 +99,6 @@ def lesion_radiomics(source: OutlinedScan, protocol: Protocol) -> dict[str, floa
     return {columns.parse_column(column).name: value for column, value in values.items()}
 
 
-def prepare_for_radiomics(image: sitk.Image) -> sitk.Image:
-    """Drops origin and obliquity, whose rounding would decide ties when PyRadiomics resamples a mask."""
-    return Grid(image.GetSize(), image.GetSpacing(), (0.0, 0.0, 0.0), _IDENTITY).place(sitk.Image(image))
-
-
 def _intensity_radiomics(region: str, request: FeatureRequest, source: OutlinedScan) -> dict[str, float]:
     return _radiomics(source, region, request, source.sequence)
 
@@ -143,7 +135,7 @@ def _shape_or_intensity(parameters: dict[str, Any], *, shape: bool) -> dict[str,
 def _compute_radiomics(
     source: OutlinedScan, region: str, parameters: dict[str, Any], wanted: list[str] | None
 ) -> dict[str, float]:
-    from chondroid.features.radiomics import RegionError, normalised, radiomic_features
+    from chondroid.features.radiomics import RegionError, radiomic_features
 
     checkpoint()
     is_outline = region in (columns.LESION, "slice")
@@ -156,10 +148,7 @@ def _compute_radiomics(
             raise RegionError(
                 "it lies on one slice, and the protocol is 3D; outline every slice of the lesion"
             )
-        settings = cache.digest(parameters.get("setting"))
-        if settings not in source.prepared:
-            source.prepared[settings] = normalised(prepare_for_radiomics(source.scan.image), parameters)
-        image, mask = source.prepared[settings], prepare_for_radiomics(mask)
+        image, mask = radiomics_input(source.scan, mask, parameters.get("setting", {}))
         return radiomic_features(image, mask, parameters, wanted, allow_flat=not is_outline)
     except RegionError as error:
         if not is_outline:

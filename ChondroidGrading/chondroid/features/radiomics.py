@@ -1,5 +1,6 @@
 """PyRadiomics, computing only what is asked for. The values are those of a plain `execute`."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -45,13 +46,6 @@ def check_parameters(parameters: Parameters) -> None:
 
 
 @_QUIETLY
-def normalised(image: sitk.Image, parameters: Parameters) -> sitk.Image:
-    """The protocol's first step, which is the same for every region of a scan."""
-    settings = parameters.get("setting", {})
-    return imageoperations.normalizeImage(image, **settings) if settings.get("normalize") else image
-
-
-@_QUIETLY
 def radiomic_features(
     image: sitk.Image,
     mask: sitk.Image,
@@ -60,7 +54,7 @@ def radiomic_features(
     *,
     allow_flat: bool = False,
 ) -> dict[str, float]:
-    """All the features of a parameter file or, with `wanted`, those named, of a `normalised` image.
+    """All the features of a parameter file or, with `wanted`, those named, of a `radiomics_input`.
 
     A region that fits in one grey level is refused unless `allow_flat`: the cause is usually wrong units.
     """
@@ -109,6 +103,9 @@ class _Extractor(featureextractor.RadiomicsFeatureExtractor):
         self.enabledImagetypes = {
             name: custom for name, custom in self.enabledImagetypes.items() if _filter_of(name) in filters
         }
+        if sigmas := self.enabledImagetypes.get("LoG", {}).get("sigma"):
+            needed = [mm for mm in sigmas if f"log-sigma-{mm}-mm-3D".replace(".", "-") in self._wanted]
+            self.enabledImagetypes["LoG"] = {**self.enabledImagetypes["LoG"], "sigma": needed}
         self.enabledFeatures = dict(self._wanted["original"])
 
     def computeFeatures(self, image: sitk.Image, mask: sitk.Image, image_type: str, **settings: Any) -> Any:
@@ -116,36 +113,69 @@ class _Extractor(featureextractor.RadiomicsFeatureExtractor):
         self.enabledFeatures = self._classes if self._wanted is None else dict(self._wanted[image_type])
         if self.enabledFeatures or image_type == "original":
             _check_grey_levels(image, mask, image_type, settings, self._allow_flat)
-        values, levels = dict[str, Any](), _GreyLevels()
+        values, levels = dict[str, Any](), functools.cache(lambda: _binned(image, mask, settings))
         for class_name, names in self.enabledFeatures.items():
             if not class_name.startswith("shape"):
-                features = levels.shared_by(getFeatureClasses()[class_name])(image, mask, **settings)
+                features = _quickened(class_name)(image, mask, grey_levels=levels, **settings)
                 for name in names or ():
                     features.enableFeatureByName(name)
                 values |= {f"{image_type}_{class_name}_{name}": x for name, x in features.execute().items()}
         return values
 
 
-class _GreyLevels:
-    """One filtered image's bins. PyRadiomics finds them again for each feature class, in a loop over the voxels."""
+class _SharedLevels:
+    """Takes one filtered image's bins, which PyRadiomics finds again for each class, in a loop over the voxels."""
 
-    def __init__(self) -> None:
-        self._binned: tuple[NDArray, NDArray] | None = None
+    settings: dict[str, Any]
+    coefficients: dict[str, Any]
 
-    def shared_by(self, feature_class: type) -> type:
-        def apply_binning(features: Any, voxels: NDArray) -> NDArray:
-            self._binned = self._binned or _binned(voxels, features.maskArray, features.settings)
-            binned, levels = self._binned
-            features.coefficients.update(grayLevels=levels.copy(), Ng=int(levels.max()))
-            return binned.copy()
-
-        # The module names the class's logger.
-        own = {"_applyBinning": apply_binning, "__module__": feature_class.__module__}
-        return type(feature_class.__name__, (feature_class,), own)
+    def _applyBinning(self, _voxels: NDArray) -> NDArray:
+        binned, levels = self.settings["grey_levels"]()
+        self.coefficients.update(grayLevels=levels.copy(), Ng=int(levels.max()))
+        return np.copy(binned)
 
 
-def _binned(voxels: NDArray, inside: NDArray, settings: dict[str, Any]) -> tuple[NDArray, NDArray]:
+class _DiagonalsInOnePass(_SharedLevels):
+    """PyRadiomics goes over the whole GLCM once for each of its diagonals: most of a small lesion's time."""
+
+    P_glcm: NDArray
+
+    def _calculateCoefficients(self) -> None:
+        found, count = self.coefficients, self.coefficients["Ng"]
+        found["Ng"] = 1  # leaves it one diagonal each way
+        super()._calculateCoefficients()  # type: ignore[misc]
+        found.update(Ng=count, kValuesSum=np.arange(2.0, 2 * count + 1), kValuesDiff=np.arange(float(count)))
+        found["pxAddy"] = self._summed_by(found["i"] + found["j"] - 2, 2 * count - 1)
+        found["pxSuby"] = self._summed_by(np.abs(found["i"] - found["j"]), count)
+        found["ux"] = found["ux"].view(_WholePowers)
+
+    def _summed_by(self, diagonals: NDArray, count: int) -> NDArray:
+        cells, angles = diagonals.astype(np.intp).ravel(), np.moveaxis(self.P_glcm[0], -1, 0)
+        return np.stack([np.bincount(cells, angle.ravel(), count) for angle in angles], axis=-1)[None]
+
+
+class _WholePowers(np.ndarray):
+    """numpy raises a negative number to a power fifty times slower than it multiplies it."""
+
+    def __pow__(self, exponent: Any) -> Any:  # type: ignore[override]
+        plain = np.asarray(self)
+        return plain**2 * plain ** (exponent - 2) if exponent in (3, 4) else plain**exponent
+
+
+@functools.cache
+def _quickened(class_name: str) -> type:
+    own = getFeatureClasses()[class_name]
+    # The module names the class's logger.
+    return type(
+        own.__name__,
+        (_DiagonalsInOnePass if class_name == "glcm" else _SharedLevels, own),
+        {"__module__": own.__module__},
+    )
+
+
+def _binned(image: sitk.Image, mask: sitk.Image, settings: dict[str, Any]) -> tuple[NDArray, NDArray]:
     """Each voxel's bin, and the bins that are in use. The edges depend on the two extremes alone."""
+    voxels, inside = sitk.GetArrayViewFromImage(image), sitk.GetArrayViewFromImage(mask) == 1
     values, binned = voxels[inside], np.zeros(voxels.shape, int)
     edges = imageoperations.getBinEdges(np.array([values.min(), values.max()]), **settings)
     binned[inside] = bins = np.digitize(values, edges)

@@ -125,8 +125,9 @@ def voxel_points_mm(mask: sitk.Image) -> NDArray[np.float64]:
 def bounding_box(mask: sitk.Image) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The first index, and one past the last, in x, y, z, of a mask that is not empty."""
     voxels = sitk.GetArrayViewFromImage(mask)
-    in_plane = voxels.any(axis=0)
-    filled = [np.flatnonzero(line) for line in (in_plane.any(0), in_plane.any(1), voxels.any(axis=(1, 2)))]
+    slices = np.flatnonzero(voxels.reshape(len(voxels), -1).max(axis=1))  # far quicker than `any`
+    in_plane = voxels[slices[0] : slices[-1] + 1].max(axis=0)
+    filled = [np.flatnonzero(in_plane.max(axis=0)), np.flatnonzero(in_plane.max(axis=1)), slices]
     return np.array([line[0] for line in filled]), np.array([line[-1] + 1 for line in filled])
 
 
@@ -231,6 +232,14 @@ def image_digest(image: sitk.Image) -> str:
     voxels = sitk.GetArrayViewFromImage(image)
     hashed = hashlib.sha256(repr((astuple(Grid.of(image)), voxels.dtype.str)).encode())
     hashed.update(voxels.data)
+    return hashed.hexdigest()
+
+
+def mask_digest(mask: sitk.Image) -> str:
+    """As sure as `image_digest`, from the voxels of the mask's box alone."""
+    start, stop = bounding_box(mask) if voxel_count(mask) else np.zeros((2, 3), int)
+    hashed = hashlib.sha256(repr((astuple(Grid.of(mask)), start.tolist(), stop.tolist())).encode())
+    hashed.update(voxels_between(mask, start, stop).tobytes())
     return hashed.hexdigest()
 
 

@@ -58,6 +58,15 @@ class Scan:
         """Ignores the header, to catch one image filed under two cases."""
         return hashlib.sha256(sitk.GetArrayViewFromImage(self.image).data).hexdigest()
 
+    @cached_property
+    def mean_and_deviation(self) -> tuple[float, float]:
+        """As ITK's Normalize finds them, with no copy of the scan."""
+        voxels, total, squares = sitk.GetArrayViewFromImage(self.image), 0.0, 0.0
+        for plane in voxels:
+            values = plane.astype(np.float64).ravel()
+            total, squares = total + values.sum(), squares + np.einsum("i,i", values, values)
+        return total / voxels.size, np.sqrt((squares - total * total / voxels.size) / (voxels.size - 1))
+
 
 def read_scan(source: Source, sequence: str, where: WhereIsLesion | None = None) -> Scan:
     """From an image in memory or in a file; or from a DICOM series' folder, zip or DICOMDIR, or any one of its files.
@@ -127,10 +136,10 @@ def source_files(path: Path) -> list[Path]:
         return [path]
 
 
-def write_image(path: Path, image: sitk.Image, *, compress: bool = True) -> None:
+def write_image(path: Path, image: sitk.Image) -> None:
     with replacing(path) as temporary, for_writing(temporary) as name:
         try:
-            sitk.WriteImage(image, name, useCompression=compress, compressionLevel=1)
+            sitk.WriteImage(image, name, useCompression=True, compressionLevel=1)
         except RuntimeError as error:
             raise OSError(f"{path} could not be written") from error
 

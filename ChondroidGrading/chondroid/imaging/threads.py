@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -11,6 +12,19 @@ _MOST_THREADS = 4  # each holds copies of a whole scan
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
+
+
+@contextmanager
+def meanwhile(work: Callable[[], object]) -> Iterator[None]:
+    """Does the work beside the block, and waits for it at the end. With one core to use, the work comes first."""
+    if sitk.ProcessObject.GetGlobalDefaultNumberOfThreads() == 1:
+        work()
+        yield
+        return
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(copy_context().run, work)
+        yield
+        running.result()
 
 
 def in_threads(function: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:

@@ -73,19 +73,22 @@ def prior_files(folder: Path) -> list[Path]:
     return [folder / RESULT_FILE, *sorted(folder.glob(f"{FOLDER}/*.nrrd"))]
 
 
-def keep_for_follow_up(folder: Path, today: MaskedImage | None, history: History) -> None:
+def keep_for_follow_up(folder: Path, today: MaskedImage) -> None:
     """Keeps the measured series around the lesion, so that a later comparison needs no other file."""
-    pictures = {_earlier_files(number): picture for number, picture in history.pictures.items()}
-    if today:
-        corners_mm = box_corners_mm(today[1])
-        image, mask = (crop_around(whole, corners_mm, _MARGIN_MM) for whole in today)
-        pictures[KEPT_FILES] = image, mask
-    for names, picture in pictures.items():
-        for name, part in zip(names, map(sitk.Image, picture), strict=True):
-            for key in part.GetMetaDataKeys():  # a header may name the patient
-                part.EraseMetaData(key)
-            # Compressing the image would take longer than writing the whole report.
-            write_image(folder / name, part, compress=name == names[1])
+    corners_mm = box_corners_mm(today[1])
+    _write_picture(folder, KEPT_FILES, [crop_around(whole, corners_mm, _MARGIN_MM) for whole in today])
+
+
+def keep_earlier_pictures(folder: Path, history: History) -> None:
+    for number, picture in history.pictures.items():
+        _write_picture(folder, _earlier_files(number), picture)
+
+
+def _write_picture(folder: Path, names: Sequence[str], picture: Sequence[sitk.Image]) -> None:
+    for name, part in zip(names, map(sitk.Image, picture), strict=True):
+        for key in part.GetMetaDataKeys():  # a header may name the patient
+            part.EraseMetaData(key)
+        write_image(folder / name, part)
 
 
 def _earlier_files(number: int) -> tuple[str, str]:

@@ -97,17 +97,17 @@ def read_scans(case: Case, known: Mapping[str, Scan] | None = None) -> dict[str,
         raise InputError(
             f"An outline names the {min(strays)} image, but there is no --image {min(strays)}=PATH. Add it."
         )
-    ordered = in_standard_order(case.images)
+    unread = [series for series in in_standard_order(case.images) if series not in (known or {})]
     # pydicom is pure Python, so threads would only wait for each other.
     each = map if any(map(is_dicom_source, case.images.values())) else in_threads
 
     def read_one(series: str) -> Scan:
-        if known and series in known:
-            return known[series]
         return read_scan(case.images[series], sequence_of(series), lambda: lesion_points_mm(case, series))
 
-    read = each(read_one, ordered)
-    scans = dict(zip(track(ordered, "Reading"), read, strict=True))
+    scans = dict(known or {})
+    if unread:
+        scans |= zip(track(unread, "Reading"), each(read_one, unread), strict=True)
+    scans = {series: scans[series] for series in in_standard_order(case.images)}
     refuse_mixture({series: scan.phantom for series, scan in scans.items()}, "This case")
     first_use: dict[str, str] = {}
     for series, scan in scans.items():

@@ -16,7 +16,8 @@ from chondroid.contract.signature import Signature
 from chondroid.imaging.drafts import as_stored
 from chondroid.imaging.images import write_image
 from chondroid.imaging.itk_paths import for_writing
-from chondroid.lesion.history import History, MaskedImage, keep_for_follow_up
+from chondroid.imaging.threads import meanwhile
+from chondroid.lesion.history import History, MaskedImage, keep_earlier_pictures, keep_for_follow_up
 from chondroid.lesion.located import LocatedLesion
 from chondroid.reports.case.content import build_page, signed
 from chondroid.reports.case.page import Page
@@ -80,28 +81,37 @@ def case_folder(path: File, case: Case, feature_table: bool = False) -> OutputFo
     return OutputFolder(path, _PATTERNS, expected, case.files.values())
 
 
-def write_case(folder: OutputFolder, result: Result, evidence: Evidence, signature: Signature) -> Result:
+def write_case(
+    folder: OutputFolder, result: Result, evidence: Evidence, signature: Signature, prepared: bool = True
+) -> Result:
     """Returns the result as it is stored, with the list of its files."""
     announce(Progress("Writing the report"))
-    page = build_page(result, evidence.images, evidence.history)
-    dicom, warnings, signature = _for_the_pacs(result, evidence, page, signature)
-    if warnings:
-        result = replace(result, warnings=[*result.warnings, *warnings])
-        page = build_page(result, evidence.images, evidence.history)
-    measured = evidence.images.get(result.measurements.series or "") if result.measurements else None
     with folder.replacing() as new:
-        _write_outlines(new, evidence)
-        keep_for_follow_up(new, measured, evidence.history)
-        write_case_report(new, signed(page, signature))
-        for name, content in dicom.items():
-            (new / name).write_bytes(content)
-        if evidence.feature_sheet:
-            evidence.feature_sheet.write(new)
+        # ITK compresses the images, and frees the interpreter for the pages.
+        with meanwhile(lambda: _write_images(new, evidence, prepared)):
+            result, signature = _write_pages(new, result, evidence, signature)
         result = replace(
             result, provenance=replace(result.provenance, named=bool(signature), files=files_in(new))
         )
         write_json(new / RESULT_FILE, result.to_json())
     return result
+
+
+def _write_pages(
+    folder: Path, result: Result, evidence: Evidence, signature: Signature
+) -> tuple[Result, Signature]:
+    """Returns the result and the signature with what the DICOM headers add to them."""
+    page = build_page(result, evidence.images, evidence.history)
+    dicom, warnings, signature = _for_the_pacs(result, evidence, page, signature)
+    if warnings:
+        result = replace(result, warnings=[*result.warnings, *warnings])
+        page = build_page(result, evidence.images, evidence.history)
+    write_case_report(folder, signed(page, signature))
+    for name, content in dicom.items():
+        (folder / name).write_bytes(content)
+    if evidence.feature_sheet:
+        evidence.feature_sheet.write(folder)
+    return result, signature
 
 
 def report_html(result: Result, evidence: Evidence) -> str:
@@ -151,19 +161,30 @@ def _for_the_pacs(
     )
 
 
-def _write_outlines(folder: Path, evidence: Evidence) -> None:
-    for name, content in dict(evidence.outline_files).items():
+def _write_images(folder: Path, evidence: Evidence, prepared: bool) -> None:
+    for name, content in (kept := dict(evidence.outline_files)).items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(content)
-    if (lesion := evidence.lesion) is None or files_in(folder):
-        return
-    for series, mask in evidence.masks().items():
+    if evidence.lesion and not kept:
+        _write_outlines(folder, evidence.lesion, evidence.masks())
+        files = [file for part in ("masks", "transforms", "follow_up") for file in folder.glob(f"{part}/*")]
+        evidence.outline_files.update(
+            {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+        )
+    keep_earlier_pictures(folder, evidence.history)
+    if evidence.feature_sheet and prepared:
+        evidence.feature_sheet.write_prepared(folder)
+
+
+def _write_outlines(folder: Path, lesion: LocatedLesion, masks: dict[str, sitk.Image]) -> None:
+    for series, mask in masks.items():
         write_image(folder / "masks" / f"{series}.nrrd", mask)
         if series != lesion.outlines.series:
             _write_transform(
                 folder / "transforms" / f"{series}.tfm", lesion.views[series].alignment.transform
             )
-    evidence.outline_files.update({name: (folder / name).read_bytes() for name in files_in(folder)})
+    if lesion.measured:
+        keep_for_follow_up(folder, lesion.masked_images[lesion.measured])
 
 
 def _write_transform(path: Path, transform: sitk.Transform) -> None:

@@ -28,7 +28,8 @@ class Level:
 SEARCH = (Level(2.5, None, 30, 100, 1000), Level(2.5, 30, 20, 150, 800))
 REFINE = (Level(2.5, 20, 10, 150, 800), Level(0.0, 20, 5, 150, 800))
 
-_ONE_AT_A_TIME = threading.Lock()  # ITK's number of threads is one setting for the whole process
+# ITK's number of threads is one setting for the whole process, and each run resets elastix's one log with no lock.
+_ONE_AT_A_TIME = threading.Lock()
 _SETTLING_STEPS = 30  # the gain halves over these
 _SETTINGS = {
     "Registration": "MultiResolutionRegistration",
