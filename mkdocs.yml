@@ -8,6 +8,7 @@ validation:
   unrecognized_links: warn
   anchors: warn
 use_directory_urls: false
+not_in_nav: performance.md
 nav:
   - Start: index.md
   - Clinician's guide:

@@ -3,7 +3,6 @@
 Cohorts and training runs are cut to the least that works. Nothing else of a command is changed.
 """
 
-import dataclasses
 import re
 import shlex
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import pytest
 import SimpleITK as sitk
 
-from chondroid import Result
+from chondroid.cohort.sheet_columns import KNOWN_COLUMNS
 from support import reference
 from support.dicom import write_series
 from support.pipeline import balls, save, textured
@@ -20,6 +19,11 @@ from support.studies import feature_sheet
 from support.tubes import eroded
 
 PAGES = [*PROJECT.glob("*.md"), *sorted(PROJECT.glob("docs/*.md"))]
+GUIDES = ("install", "first-case", "follow-up", "reading-the-report", "teaching", "cohorts", "administration")
+SLICERS_OWN = {
+    *("Edit > Application Settings > Modules", "Additional module paths", "OK", "Modules"),
+    *("Quantification > Chondroid Grading", "Import DICOM files"),
+}
 SMALL_COHORT = ["--count", "12", "--size", "small", "--sequences", "t1"]
 
 
@@ -121,9 +125,20 @@ def test_the_reference_says_what_the_code_does(name):
     assert written == reference.current(name), "Run Testing/support/reference.py, and commit the pages."
 
 
-def test_every_key_of_a_result_is_described():
-    formats = (PROJECT / "docs/formats.md").read_text("utf-8")
-    assert not [key.name for key in dataclasses.fields(Result) if f"`{key.name}`" not in formats]
+def test_the_manual_names_every_column_of_a_sheet():
+    inputs = (PROJECT / "docs/inputs.md").read_text("utf-8")
+    columns = {name for name in KNOWN_COLUMNS.values() if "." not in name and not name.startswith("mask_")}
+    assert not [name for name in columns if f"`{name}`" not in inputs]
+
+
+def test_the_guide_names_only_buttons_and_labels_that_the_panels_have():
+    module = PROJECT / "ChondroidGrading"
+    sources = [*module.glob("Resources/UI/*.ui"), *module.glob("ChondroidGradingLib/**/*.py")]
+    texts = "".join(path.read_text("utf-8") for path in [*sources, module / "chondroid/contract/signs.py"])
+    guide = " ".join(" ".join((PROJECT / f"docs/{name}.md").read_text("utf-8").split()) for name in GUIDES)
+    # Bold sentences and the heads of a table's rows are not labels.
+    labels = set(re.findall(r"\*\*([^*]+)\*\*", re.sub(r"\| \*\*.*?\*\*", "", guide)))
+    assert not {label for label in labels - SLICERS_OWN if not label.endswith(".") and label not in texts}
 
 
 def test_ci_runs_the_readmes_test_command():

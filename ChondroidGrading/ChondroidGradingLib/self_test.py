@@ -1,4 +1,11 @@
-"""What only the real application can confirm. Resources/Scripts/self_test.py runs it."""
+"""What only the real application can confirm. Resources/Scripts/self_test.py runs it.
+
+With Developer mode on it is also in the Self Tests module, where it closes the open scene.
+
+Slicer logs three harmless messages of its own around our work: "Please install SlicerRT extension" for a study with an
+RTSTRUCT, "invalid orientation preset name: Reformat" for a scene with an oblique view, and "Unable to find subject
+hierarchy item for segmentation node" when a scene with several segmentations is closed.
+"""
 
 import math
 import tempfile

@@ -79,7 +79,7 @@ def test_the_quiz_hides_the_truth_then_marks_the_answer_and_the_signs(window):
     window.click(panel.quiz.signs["entrapped_fat"])
     window.type(ui.quizLengthEdit, "long")
     window.click(ui.answerButton)
-    assert "length_mm" in window.message(panel.quiz.activity)
+    assert window.message(panel.quiz.activity).strip().startswith("'long' is not a number")
     window.type(ui.quizLengthEdit, "")
     scans = panel.lesion.scans
     window.view("Red").SetSliceOffset(window.view("Red").GetSliceOffset() + 3)

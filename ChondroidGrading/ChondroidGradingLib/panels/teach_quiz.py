@@ -7,7 +7,7 @@ import qt
 from slicer.i18n import tr as _
 
 from chondroid.contract.errors import InputError
-from chondroid.contract.fields import parse_fields
+from chondroid.contract.fields import read_fields
 from chondroid.contract.lessons import (
     CARRIED_OUTLINES,
     CATEGORY_LABELS,
@@ -180,7 +180,11 @@ class QuizSection:
             views.show_layers(case.lesion, [MARKS, *[OUTLINE, CARRIED_OUTLINES] * (not case.canal_ras_mm)])
             marks.lay_on_the_views(case.lesion)
 
-        typed = parse_fields({"length_mm": ui.quizLengthEdit.text, "scalloping_arc_deg": ui.quizArcEdit.text})
+        typed, faults = read_fields(
+            {"length_mm": ui.quizLengthEdit.text, "scalloping_arc_deg": ui.quizArcEdit.text}
+        )
+        if faults:
+            raise InputError(" ".join(faults.values()))
         task = self._panel.logic.answer(
             self.quiz,
             grade,

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class GradedCase(Result):
-    """A result together with the images behind it. A notebook shows its report."""
+    """A `Result` with its `masks`, its `features` if they were asked for, and `save`. A notebook shows its report."""
 
     _evidence: Evidence = field(compare=False)
 

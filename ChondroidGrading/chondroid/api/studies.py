@@ -52,7 +52,7 @@ class StudyOptions(TableOptions, total=False):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StudyResult:
-    """A study's figures. A notebook shows its page."""
+    """A study's `metrics`, `warnings` and `summary`, and `content`, which is its JSON. A notebook shows its page."""
 
     content: Mapping[str, Any]  # what its JSON file holds
     summary: str

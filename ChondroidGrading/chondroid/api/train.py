@@ -28,6 +28,8 @@ from chondroid.training.studies.training import train_and_measure
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TrainedStudy(StudyResult):
+    """A `StudyResult` with the `model` that it made."""
+
     model: Model
 
     def _further_files(self) -> Writers:

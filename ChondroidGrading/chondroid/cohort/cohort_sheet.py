@@ -38,7 +38,7 @@ _NUMBER = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?")
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """A sheet's rows. Iterate over its cases, or look one up by its id."""
+    """A sheet's `rows`, with their `problems`. Iterate over its cases, or look one up by its id."""
 
     rows: list[CohortRow]
     notes: list[str]

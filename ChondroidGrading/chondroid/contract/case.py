@@ -129,9 +129,8 @@ class Case:
     points_ras_mm: _Points = _Converted(as_points)  # in the lesion
     not_points_ras_mm: _Points = _Converted(as_points)  # outside it
     on: _Converted[str | None, str | None] = _Converted(lambda given: parse_series(given) if given else None)
-    prior: _Converted[File | Sequence[File] | None, tuple[Path, ...]] = _Converted(
-        _folders
-    )  # earlier results
+    # The output folders of earlier examinations.
+    prior: _Converted[File | Sequence[File] | None, tuple[Path, ...]] = _Converted(_folders)
     dicom: _Several = _Converted(_by_series)  # the series that converted images came from
     predictors: Mapping[str, float | str] = field(default_factory=dict)  # a model's further columns
     patient_id: _Name = _Converted(_name)

@@ -1,4 +1,4 @@
-"""What is found about a case. result.json holds the same, key for key."""
+"""What is found about a case. result.json holds the same, key for key, and the manual prints these comments."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -66,7 +66,7 @@ class Registration(Record):
 
 @dataclass(frozen=True)
 class OutlineRecord(Record):
-    source: str  # GIVEN, CLICK or SEGMENTER
+    source: str  # given, segmenter, or click for any prompt
     edited: bool
     series: str
     notes: Sequence[str] = ()
@@ -97,11 +97,10 @@ class ModelSummary(Record):
     evidence: str | None = None  # the design of the study that `metrics` and `calls` come from
     calls: Calls | None = None
     cutoffs: Sequence[float] = ()  # on the probability of lying above each class but the highest
-    cutoff_rule: str | None = None  # a key of CUTOFF_REASONS
+    cutoff_rule: str | None = None  # prevalence, sensitivity or youden
     plausible_misses: Mapping[str, float] = field(default_factory=dict)  # by true class, at most
-    ancestry: Sequence[
-        Mapping[str, Any]
-    ] = ()  # for each `adapt`: the parent's name and sha256, and local class_counts
+    # For each `adapt`: the parent's name and sha256, and the local class_counts.
+    ancestry: Sequence[Mapping[str, Any]] = ()
     shortcomings: Sequence[str] = ()  # of its last test, here or else in its own study
     validated_here: bool = False  # trained or validated on this computer, with no shortcoming
     local_metrics: Metrics | None = None  # from the last `validate` on this computer
@@ -149,7 +148,7 @@ class Visit(Record):
 class Change(Record):
     """From one earlier visit to this one."""
 
-    verdict: Verdict
+    verdict: Verdict  # grown, uncertain, not_grown or not_compared
     earlier_case_id: str | None = None
     earlier_date: str | None = None
     months: float | None = None
@@ -177,7 +176,7 @@ class FollowUp(Change):
 
 @dataclass(frozen=True, kw_only=True)
 class Recommendation(Record):
-    action: Action
+    action: Action  # refer, incomplete, follow_up or none
     text: str  # what to do
     reasons: Sequence[str]
     source: str
@@ -187,31 +186,39 @@ class Recommendation(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Result(Record):
+    """Every key of result.json as an attribute. `Result.from_json` reads a stored one."""
+
     format: int = RESULT_FORMAT
     case_id: str
-    status: Status = "not_graded"
-    recommendation: Recommendation | None = None  # None only in results stored by release 0.1.0
+    status: Status = "not_graded"  # graded, not_graded or failed
+    recommendation: Recommendation | None = None  # what to do next; None in results stored by release 0.1.0
     reasons: Sequence[str] = ()  # why the grade is withheld, or why the case failed
     warnings: Sequence[str] = ()  # read first, most serious first
     notes: Sequence[str] = ()  # repairs made to the input, and sequences left out
-    grade: str | None = None
-    probabilities: Mapping[str, float] | None = None
-    plausible: Sequence[str] | None = None
-    measurements: Measurements | None = None
+    grade: str | None = None  # by the model's cut-offs, so it may be higher than the likeliest
+    probabilities: Mapping[str, float] | None = None  # None where the grade is withheld
+    plausible: Sequence[str] | None = None  # the grades that cannot be ruled out
+    measurements: Measurements | None = None  # None with no outline, which never means no tumour
     triage: Triage = field(default_factory=Triage)
-    registration: Mapping[str, Registration] = field(default_factory=dict)
+    registration: Mapping[str, Registration] = field(default_factory=dict)  # each series' alignment
     outline: OutlineRecord | None = None
-    fields: Fields = field(default_factory=Fields)
+    fields: Fields = field(default_factory=Fields)  # what the reader entered
     phantom: bool = False
     model: ModelSummary | None = None
     provenance: Provenance = field(default_factory=Provenance)
     grade_name: str | None = field(default=None, metadata=OPTIONAL_KEY)  # the WHO name for the site
     answers: Mapping[str, float] | None = field(default=None, metadata=OPTIONAL_KEY)  # not_benign, high_grade
     explanation: Sequence[FeatureEffect] | None = field(default=None, metadata=OPTIONAL_KEY)
-    model_inputs: Mapping[str, float] | None = field(default=None, metadata=OPTIONAL_KEY)  # by feature
+    model_inputs: Mapping[str, float] | None = field(
+        default=None, metadata=OPTIONAL_KEY
+    )  # values, by feature
     stability: Stability | None = field(default=None, metadata=OPTIONAL_KEY)
     follow_up: FollowUp | None = field(default=None, metadata=OPTIONAL_KEY)
-    history: Sequence[Visit] | None = field(default=None, metadata=OPTIONAL_KEY)  # the oldest first
-    text: Mapping[str, Sequence[str]] | None = field(default=None, metadata=OPTIONAL_KEY)  # by heading
+    history: Sequence[Visit] | None = field(
+        default=None, metadata=OPTIONAL_KEY
+    )  # the earlier visits, the oldest first
+    text: Mapping[str, Sequence[str]] | None = field(
+        default=None, metadata=OPTIONAL_KEY
+    )  # the report's text, by heading
     paragraph: str | None = field(default=None, metadata=OPTIONAL_KEY)  # that text, to paste
-    cortex: Cortex | None = field(default=None, metadata=OPTIONAL_KEY)  # whenever there is an outline
+    cortex: Cortex | None = field(default=None, metadata=OPTIONAL_KEY)  # the proposed scalloping

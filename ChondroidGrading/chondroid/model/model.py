@@ -38,7 +38,7 @@ class Assessment:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """From `train` or `load_model`."""
+    """From `train` or `load_model`. It has `classes`, `summary()`, `predict(frame)` and `save(path)`."""
 
     about: dict[str, Any]  # what `summary` gives, less this computer's own record
     performance: dict[str, Any]

@@ -67,7 +67,7 @@ class Tuning(_Section):
 class Evaluation(_Section):
     scheme: Literal["cross_validation", "holdout", "repeated_holdout", "leave_one_out"] = "cross_validation"
     folds: int = Field(default=5, ge=2, le=100)
-    repeats: Count | None = None  # REPEATS of cross-validation, or one random split
+    repeats: Count | None = None  # unless it is given, three of cross-validation, or one random split
     test_share: float = Field(default=0.2, gt=0, lt=1)
     learning_curve: bool = False
 
@@ -94,25 +94,25 @@ class Comparison(_Section):
 
 
 class Recipe(_Section):
-    name: str
+    name: str  # the file's name, unless it is given
     description: str = ""
-    protocol: str = "standard"
+    protocol: str = "standard"  # a name, or a file beside the recipe
     families: tuple[Family, ...] = Field(default=(RADIOMICS, CLINICAL), validate_default=True)
-    extra_columns: tuple[str, ...] = ()
-    # Where given, only these of the image and table columns are used.
-    sequences: tuple[SequenceName, ...] | None = None
-    regions: tuple[str, ...] | None = None
-    containing: tuple[str, ...] | None = None
-    groups: tuple[str, ...] | None = None
-    steps: tuple[StepEntry, ...] = ()
-    classifiers: tuple[Classifier, ...] = Field(min_length=1)
+    extra_columns: tuple[str, ...] = ()  # further columns of the sheet to learn from
+    sequences: tuple[SequenceName, ...] | None = None  # use only their features; shape belongs to all
+    regions: tuple[str, ...] | None = None  # likewise
+    containing: tuple[str, ...] | None = None  # use only features with one of these texts in their name
+    groups: tuple[str, ...] | None = None  # use only these feature classes, such as glcm
+    steps: tuple[StepEntry, ...] = ()  # run in order, before every classifier
+    classifiers: tuple[Classifier, ...] = Field(min_length=1)  # the best setting of each is averaged
     tuning: Tuning = Tuning()
-    combine: Literal["average", "nomogram"] = "average"
-    calibrate: bool = True
+    combine: Literal["average", "nomogram"] = "average"  # a nomogram joins that average with the signs
+    calibrate: bool = True  # by a temperature and a shift for each class
     sensitivity: Sensitivities = ()  # for every step between ordered classes, or one for each
     evaluation: Evaluation = Evaluation()
+    # Tables for `compare`. Rows and columns are classifiers, sequences, regions, groups, or named changes.
     compare: tuple[Comparison, ...] = ()
-    compare_with_protocol: str | None = None
+    compare_with_protocol: str | None = None  # where `compare` needs another than `protocol`
 
     @model_validator(mode="after")
     def _check(self) -> Self:

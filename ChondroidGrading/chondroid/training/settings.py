@@ -20,17 +20,23 @@ class Settings(BaseModel):
 
 
 class Scale(Settings):
+    """Put it before any classifier that is not made of trees."""
+
     name = "scale"
     method: Literal["standard", "robust", "normal"] = "standard"
 
 
 class Balance(Settings):
+    """Discriminants and nearest neighbours take no weights."""
+
     name = "balance"
     method: Literal["smote", "oversample", "undersample", "weights", "none"] = "smote"
     neighbours: Count = 5
 
 
 class Pca(Settings):
+    """Grading must then compute every feature that enters it."""
+
     name = "pca"
     keep: Count = 10
 
@@ -42,37 +48,51 @@ class Selection(Settings):
 
 
 class Icc(Selection):
+    """Keeps the features that readers agree on. With under five such training cases, it keeps all."""
+
     name = "icc"
     at_least: Share = 0.75
 
 
 class Groups(Selection):
+    """Keeps a seeded random share of the feature classes."""
+
     name = "groups"
     share: Share = 0.5
     draw: int = Field(default=0, ge=0)
 
 
 class FTest(Selection):
+    """ANOVA. With neither setting, it keeps the features with p below 0.05."""
+
     name = "f_test"
     keep: Count | None = None
     p_below: Share | None = None
 
 
 class RankTest(FTest):
+    """Kruskal-Wallis."""
+
     name = "rank_test"
 
 
 class Lasso(Selection):
+    """Follows the LASSO path on the class's rank, or on each unordered class in turn."""
+
     name = "lasso"
     keep: Count = 15
 
 
 class Ridge(Selection):
+    """Keeps the weightiest features of a ridge regression with the terms of `bent_logistic`."""
+
     name = "ridge"
     keep: Count = 60
 
 
 class Mrmr(Selection):
+    """Mutual information is estimated from correlation."""
+
     name = "mrmr"
     keep: Count = 15
 
@@ -84,6 +104,8 @@ class Relief(Selection):
 
 
 class Clusters(Selection):
+    """Keeps the most telling feature of each Spearman cluster."""
+
     name = "clusters"
     above: Share = 0.8
 
@@ -94,6 +116,8 @@ class Boruta(Selection):
 
 
 class Rfe(Selection):
+    """Recursive elimination by extra trees."""
+
     name = "rfe"
     folds: int = Field(default=5, ge=2, le=20)
     trees: Count = 30
@@ -152,12 +176,16 @@ class DecisionTree(Settings):
 
 
 class Logistic(Settings):
+    """Proportional odds, where the classes are ordered."""
+
     name = "logistic"
     c: Positive = 1.0
     l1_share: float = Field(default=0.0, ge=0, le=1)
 
 
 class BentLogistic(Settings):
+    """Each feature's line may bend at its median."""
+
     name = "bent_logistic"
     c: Positive = 15.0
     ordered: bool = True  # false gives each class its own weights, even where the classes have an order
@@ -168,6 +196,8 @@ class Lda(Settings):
 
 
 class Fda(Settings):
+    """A shrunk discriminant, on hinges at each feature's median."""
+
     name = "fda"
 
 
@@ -176,6 +206,8 @@ class GaussianBayes(Settings):
 
 
 class Knn(Settings):
+    """It puts patients' feature values into the model file."""
+
     name = "knn"
     neighbours: Count = 7
 
@@ -186,6 +218,8 @@ class LinearSvm(Settings):
 
 
 class RadialSvm(Settings):
+    """It puts patients' feature values into the model file."""
+
     name = "radial_svm"
     c: Positive = 1.0
 

@@ -1,3 +1,13 @@
+# Departures from the paper:
+# - It has 518 training samples from 117 patients, apparently one for each scan. Here a lesion is one row, with
+#   columns for each sequence, so that a patient gets one grade and counts once.
+# - It picks CatBoost by its test results, which overrates the winner. `train` averages all five, and `compare` picks
+#   among the training patients.
+# - It gives no grids. The boosters cut at 32 bins, since a few hundred rows cannot place finer cuts.
+# - It does not say how it decided a grade. Accuracy and kappa follow our cut-offs.
+#
+# `chondroid paper` gathers the counterparts of its tables and figures. Of Supplementary Figure 2's confusion
+# matrices, only those of Figure 2 are drawn. Supplementary Table 2 is the columns that `extract` writes.
 description: >-
   Le Dinh et al., chondroid tumours: SMOTE, LASSO to 15 radiomic and 15 deep features of the lesion, the clinical
   features, and five tree models that vote.

@@ -1,3 +1,10 @@
+# Departures from the paper:
+# - It tunes each classifier with R's caret in 5 x 10 folds. Its grids were not available, and the forest matches
+#   its result untuned.
+# - Our flexible discriminant has hinges at each feature's median, since scikit-learn has no adaptive splines.
+#
+# In `compare`'s study_files, its Table 1 is cohort, its Figure 2 is comparison_1_grid and comparison_1_auc, its
+# Figure 3 is comparison_1_stability (for the AUC alone), and its Figure 4 is comparison_2.
 description: >-
   The glioma IDH study: minimum redundancy, maximum relevance to 15 features, and a random forest, the best of its
   eight classifiers.

@@ -1,3 +1,13 @@
+# Departures from the paper:
+# - Boruta runs on LightGBM's forest mode with 60 shallow trees, since it is refitted up to 100 times in every fold.
+# - The tree's held-out score enters the logistic model, and Youden's cut-off follows from that. Its score for its own
+#   training patients would crowd out every sign.
+# - The logistic model has a faint ridge penalty, or a sign that only cancers show would get an infinite coefficient.
+#   More than two classes get proportional odds, and unordered ones no drawing or cut-off.
+#
+# In `train`'s study_files, its Figure 1 is flow, and its Table 1 is cohort and cohort_by_side. Its model is coefficients
+# and nomogram. Radiomics, signs and both are three_models_1, cutoffs and delong, with roc, calibration and
+# decision_curves. The lesion and its rims are importance_by_family, and the table of `compare`.
 description: >-
   The thymic nomogram study: a decision tree's score from the lesion and its rims, the reader's signs chosen by
   AIC, and a logistic model of both.

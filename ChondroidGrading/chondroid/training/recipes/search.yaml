@@ -1,3 +1,11 @@
+# Departures from the paper:
+# - WORC tries 1,000 workflows, ranked by weighted F1 on five 80/20 splits. We try 100, for the cost, and rank them by
+#   AUC in five folds. The AUC is steadier in small folds, and folds give each patient a probability to calibrate on.
+# - WORC also tries QDA, five imputers and nine resamplers. We leave them out for the cost, and because a constant
+#   for a missing scan would reveal its absence. Some classifiers see only the best 10 to 100 features.
+#
+# Its performance over 100 splits is `train`'s metrics and by_split. Its results by sequence come from `compare`, and its
+# Dice between readers from `reliability`.
 description: >-
   Timbergen et al., desmoid tumours, after WORC: a random search over whole workflows, and the average of the best.
 protocol: standard

@@ -1,4 +1,10 @@
-"""What training, comparison and validation all report."""
+"""What training, comparison and validation all report, as study.json. Its keys are a stored format.
+
+`build_study` gives those that every study has. All but `compare` add `model`, `fitted`, `withheld`, `against` and
+`sample_size`. `train` adds `selection`, `learning_curve` and `random_split`; `validate` and `adapt` add
+`seen_in_training`; `adapt` adds `adaptation`; and `compare` adds `variants` and `winner`. Counts are of patients, and
+the rows of `confusion` are the true classes.
+"""
 
 import platform
 from dataclasses import dataclass, field, replace
