@@ -178,6 +178,7 @@ set(MODULE_PYTHON_SCRIPTS
   chondroid/features/extraction.py
   chondroid/features/feature_sheet.py
   chondroid/features/foreign_table.py
+  chondroid/features/head_start.py
   chondroid/features/protocol.py
   chondroid/features/radiomics.py
   chondroid/features/radiomics_check.py

@@ -4,7 +4,7 @@ import SimpleITK as sitk
 
 from chondroid.features.regions import PERTURBATIONS, derive_region, perturb
 from chondroid.imaging.geometry import bounding_box, voxel_count, voxel_points_mm
-from support.pipeline import GRID, balls
+from support.pipeline import GRID, balls, textured
 
 CENTRE_MM = (30, 30, 36)
 BALL = balls((*CENTRE_MM, 12))
@@ -46,3 +46,12 @@ def test_perturbations_grow_shrink_and_shift():
     grown, shrunk, shifted = (perturb(BALL, change) for change in PERTURBATIONS)
     assert voxel_count(grown) > voxel_count(shifted) == voxel_count(BALL) > voxel_count(shrunk)
     assert voxel_count(sitk.Xor(shifted, BALL))
+
+
+@pytest.mark.parametrize("spacing_mm", [(0.3, 0.4, 4.0), (0.5, 0.5, 0.5), (3.0, 1.0, 1.0)])
+def test_growing_and_shrinking_are_itks_own_even_at_the_scans_edge(spacing_mm):
+    mask = textured() > 400
+    mask.SetSpacing(spacing_mm)
+    step = {0.3: [3, 2, 0], 0.5: [2, 2, 2], 3.0: [0, 1, 1]}[spacing_mm[0]]
+    for change, operation in zip(PERTURBATIONS, (sitk.BinaryDilate, sitk.BinaryErode), strict=False):
+        assert not voxel_count(perturb(mask, change) ^ operation(mask, step))

@@ -1,5 +1,6 @@
 """One case from its images to its result: read, outline, align, measure, features, predict, advise."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,8 +18,9 @@ from chondroid.contract.progress import Progress, announce
 from chondroid.contract.records import to_json
 from chondroid.contract.result import Provenance, Result
 from chondroid.features.clinical import predictor_features, sheet_features
-from chondroid.features.columns import IMAGE_FAMILIES
+from chondroid.features.columns import IMAGE_FAMILIES, RADIOMICS
 from chondroid.features.extraction import FeatureRequest, NoFeaturesError
+from chondroid.features.head_start import head_start
 from chondroid.features.protocol import Protocol, load_protocol
 from chondroid.features.sources import choose_sources, imaging_doubts
 from chondroid.imaging.fingerprint import file_checksum, outlines_digest, series_digests
@@ -29,7 +31,7 @@ from chondroid.lesion.cortex.of_lesion import at_site, propose
 from chondroid.lesion.follow_up import with_history
 from chondroid.lesion.history import prior_files, read_history
 from chondroid.lesion.interpretation import interpret
-from chondroid.lesion.located import LocatedLesion, locate_lesion
+from chondroid.lesion.located import LocatedLesion, SeriesView, locate_lesion
 from chondroid.lesion.policy import load_policy
 from chondroid.lesion.withholding import reasons_to_withhold
 from chondroid.model import prediction
@@ -85,7 +87,9 @@ def grade(
         return GradedCase(**vars(result), _evidence=Evidence(case, None, history))
 
     folder = as_path(weights) if weights else None
-    scans, fields, lesion, cortex = examine(case, keys, segmenter, session, folder)
+    radiomics = FeatureRequest(protocol, [RADIOMICS], model.needed_columns) if model else None
+    with head_start(radiomics, stability) as on_view:
+        scans, fields, lesion, cortex = examine(case, keys, segmenter, session, folder, on_view)
     result = describe_lesion(case.case_id or _UNNAMED, fields, lesion, protocol, cortex)
     result = replace(
         result,
@@ -155,7 +159,12 @@ class Keys:
 
 
 def examine(
-    case: Case, keys: Keys, segmenter: File | None, session: Session, weights: Path | None = None
+    case: Case,
+    keys: Keys,
+    segmenter: File | None,
+    session: Session,
+    weights: Path | None = None,
+    on_view: Callable[[str, SeriesView], None] = lambda *_: None,
 ) -> tuple[dict[str, Scan], Fields, LocatedLesion, Cortex]:
     """The scans, the fields with what the scans add, the lesion on each scan, and the cortex around it."""
     scans = scans_of(case, keys.scans, session)
@@ -164,7 +173,9 @@ def examine(
         "lesion",
         keys.lesion,
         lambda: locate_lesion(
-            scans, find_outlines(case, scans, open_segmenter(segmenter, session), (), weights, session)
+            scans,
+            find_outlines(case, scans, open_segmenter(segmenter, session), (), weights, session),
+            on_view,
         ),
     )
     return (

@@ -11,7 +11,7 @@ from chondroid.lesion.located import read_scans
 from chondroid.storage.session import Session
 
 # These hold the scans that they were made from.
-_MADE_FROM_SCANS = ("lesion", "cortex", "features", "perturbed", "feature sheet", "outline files", "figures")
+_MADE_FROM_SCANS = ("lesion", "cortex", "features", "perturbed", "feature sheet", "outline files")
 
 
 def scans_of(case: Case, digests: Mapping[str, str | None], session: Session) -> dict[str, Scan]:

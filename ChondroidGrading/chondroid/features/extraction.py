@@ -93,10 +93,14 @@ def image_features(
 
 def lesion_radiomics(source: OutlinedScan, protocol: Protocol) -> dict[str, float]:
     """What PyRadiomics gives for this one scan, shape included, under its own names."""
-    request = FeatureRequest(protocol, [columns.RADIOMICS])
-    values = _radiomics(source, columns.LESION, request, columns.SHAPE)
-    values |= _intensity_radiomics(columns.LESION, request, source)
+    values = own_radiomics(source, FeatureRequest(protocol, [columns.RADIOMICS]), with_shape=True)
     return {columns.parse_column(column).name: value for column, value in values.items()}
+
+
+def own_radiomics(source: OutlinedScan, request: FeatureRequest, with_shape: bool) -> dict[str, float]:
+    """Of the lesion itself, on this one scan."""
+    shape = _radiomics(source, columns.LESION, request, columns.SHAPE) if with_shape else {}
+    return shape | _intensity_radiomics(columns.LESION, request, source)
 
 
 def _intensity_radiomics(region: str, request: FeatureRequest, source: OutlinedScan) -> dict[str, float]:

@@ -15,13 +15,18 @@ _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 _REACH_VOXELS = {"sitkLinear": 1, "sitkBSpline": 30}
 
 
-def prepare_for_radiomics(image: sitk.Image, start: NDArray | None = None) -> sitk.Image:
+def prepare_for_radiomics(
+    image: sitk.Image, start: NDArray | None = None, stop: NDArray | None = None
+) -> sitk.Image:
     """Drops origin and obliquity, whose rounding would decide ties when PyRadiomics resamples a mask.
 
-    `start` is where a part lies in its whole.
+    A part, from `start` to `stop`, keeps its place in the whole.
     """
-    origin_mm = tuple(np.multiply(0 if start is None else start, image.GetSpacing()).tolist())
-    return Grid(image.GetSize(), image.GetSpacing(), origin_mm, _IDENTITY).place(sitk.Image(image))
+    start = np.zeros(3, int) if start is None else start
+    size = (image.GetSize() if stop is None else stop) - start
+    origin_mm = tuple((start * image.GetSpacing()).tolist())
+    part = sitk.RegionOfInterest(image, size.tolist(), start.tolist())
+    return Grid(part.GetSize(), image.GetSpacing(), origin_mm, _IDENTITY).place(part)
 
 
 def radiomics_input(
@@ -29,7 +34,7 @@ def radiomics_input(
 ) -> tuple[sitk.Image, sitk.Image]:
     """They give the features of the whole scan and mask, at a cost that follows the lesion."""
     start, stop = _seen(mask, settings)
-    image = sitk.RegionOfInterest(scan.image, (stop - start).tolist(), start.tolist())
+    image = prepare_for_radiomics(scan.image, start, stop)
     if settings.get("normalize"):
         mean, deviation = scan.mean_and_deviation
         image = sitk.ShiftScale(image, -mean, 1 / deviation, sitk.sitkFloat64)
@@ -37,9 +42,7 @@ def radiomics_input(
             image = sitk.Clamp(image, sitk.sitkFloat64, -limit, limit)
         image *= settings.get("normalizeScale", 1)
     # PyRadiomics lays its new grid from the mask's first voxel, so the mask keeps that end.
-    return prepare_for_radiomics(image, start), prepare_for_radiomics(
-        sitk.RegionOfInterest(mask, stop.tolist())
-    )
+    return image, prepare_for_radiomics(mask, stop=stop)
 
 
 def _seen(mask: sitk.Image, settings: Mapping[str, Any]) -> tuple[NDArray, NDArray]:

@@ -14,10 +14,15 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 
+def usable_cores() -> int:
+    """A batch gives each case its share of the cores through ITK's own limit."""
+    return int(sitk.ProcessObject.GetGlobalDefaultNumberOfThreads())
+
+
 @contextmanager
 def meanwhile(work: Callable[[], object]) -> Iterator[None]:
     """Does the work beside the block, and waits for it at the end. With one core to use, the work comes first."""
-    if sitk.ProcessObject.GetGlobalDefaultNumberOfThreads() == 1:
+    if usable_cores() == 1:
         work()
         yield
         return
@@ -28,7 +33,7 @@ def meanwhile(work: Callable[[], object]) -> Iterator[None]:
 
 
 def in_threads(function: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
-    """As `map`. A batch gives each case its share of the cores through ITK's own limit, which holds here too."""
+    """As `map`."""
     context = copy_context()  # so that the threads give way when their caller must
-    with ThreadPoolExecutor(min(sitk.ProcessObject.GetGlobalDefaultNumberOfThreads(), _MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as pool:
         yield from pool.map(lambda item: context.copy().run(function, item), items)

@@ -1,6 +1,6 @@
 """From a case's files to its lesion on every scan: read, outline, align."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,7 +25,7 @@ from chondroid.imaging.geometry import (
     voxel_points_mm,
     voxels_between,
 )
-from chondroid.imaging.images import Scan, is_dicom_source, read_scan
+from chondroid.imaging.images import Scan, read_scan
 from chondroid.imaging.plain_tissue import is_plain_tissue
 from chondroid.imaging.seal import refuse_mixture
 from chondroid.imaging.threads import in_threads
@@ -98,15 +98,13 @@ def read_scans(case: Case, known: Mapping[str, Scan] | None = None) -> dict[str,
             f"An outline names the {min(strays)} image, but there is no --image {min(strays)}=PATH. Add it."
         )
     unread = [series for series in in_standard_order(case.images) if series not in (known or {})]
-    # pydicom is pure Python, so threads would only wait for each other.
-    each = map if any(map(is_dicom_source, case.images.values())) else in_threads
 
     def read_one(series: str) -> Scan:
         return read_scan(case.images[series], sequence_of(series), lambda: lesion_points_mm(case, series))
 
     scans = dict(known or {})
     if unread:
-        scans |= zip(track(unread, "Reading"), each(read_one, unread), strict=True)
+        scans |= zip(track(unread, "Reading"), in_threads(read_one, unread), strict=True)
     scans = {series: scans[series] for series in in_standard_order(case.images)}
     refuse_mixture({series: scan.phantom for series, scan in scans.items()}, "This case")
     first_use: dict[str, str] = {}
@@ -119,13 +117,20 @@ def read_scans(case: Case, known: Mapping[str, Scan] | None = None) -> dict[str,
     return scans
 
 
-def locate_lesion(scans: dict[str, Scan], outlines: Outlines) -> LocatedLesion:
+def locate_lesion(
+    scans: dict[str, Scan], outlines: Outlines, on_view: Callable[[str, SeriesView], None] = lambda *_: None
+) -> LocatedLesion:
+    """`on_view` gets each series as soon as it is aligned, the outlined one first."""
     if outlines.mask is None:
         unaligned = Alignment(sitk.Euler3DTransform(), 0.0, False, "there is no outline to align around")
         views = {series: SeriesView(scan, None, unaligned, 0.0, None) for series, scan in scans.items()}
         return LocatedLesion(outlines, views, None, False, outlines.doubts)
     points_mm = voxel_points_mm(outlines.mask)
-    views = {series: _view(series, scans, outlines, points_mm) for series in track(scans, "Aligning")}
+    views = {}
+    for series in track(sorted(scans, key=outlines.series.__ne__), "Aligning"):
+        views[series] = _view(series, scans, outlines, points_mm)
+        on_view(series, views[series])
+    views = {series: views[series] for series in scans}
     outlined = views[outlines.series]
     # An outline that stops at the edge of its own scan was stopped by that edge.
     is_cut = outlined.coverage >= WHOLE_COVERAGE and not outlined.is_whole

@@ -66,7 +66,10 @@ def _binned(values: NDArray) -> NDArray[np.intp]:
 def _ranked(values: NDArray) -> NDArray[np.intp]:
     """Bins of equal counts, so that CT's soft tissues do not all share one."""
     edges = np.quantile(values[:: 1 + values.size // 20_000], np.arange(1, _BINS) / _BINS)
-    return np.searchsorted(edges, values)
+    ranks = np.zeros(values.shape, np.uint8)
+    for edge in edges:  # with so few edges, far quicker than a search
+        ranks += values > edge
+    return ranks.astype(np.intp)
 
 
 def _entropy(labels: NDArray) -> float:
