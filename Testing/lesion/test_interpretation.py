@@ -114,7 +114,7 @@ def test_the_paragraph_says_what_cannot_be_ruled_out(plausible, sentence):
 
 def test_no_probability_is_printed_as_certain():
     paragraph = result_of(None, sized(30), {"enchondroma": 0.999, "grade_1": 0.001}).paragraph
-    assert "probability >99%. Not benign: <1%" in paragraph
+    assert "probability >99%. Chance that it is not benign: <1%" in paragraph
 
 
 def test_a_model_cannot_rule_out_a_grade_that_it_never_saw():

@@ -68,7 +68,7 @@ def test_what_is_at_least_iic_is_referred_even_with_a_sign_not_assessed():
     ("change", "cause"),
     [
         ({"site": "proximal_fibula"}, "the site is proximal fibula"),
-        ({"site": "femur"}, "the site is femur"),
+        ({"site": "femur"}, "the part of the femur"),
         ({"site": None}, "no site was given"),
         ({"age": 17.9}, "age is 17"),
         ({"age": None}, "no age was given"),

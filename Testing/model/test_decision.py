@@ -148,7 +148,7 @@ def test_the_plausible_classes_promise_only_what_their_patients_support(model):
             beta.ppf(0.95, rank, patients + 1 - rank) + 0.005, abs=0.005
         )
     [sentence] = misses_sentences(model.summary(), {"grade_2_3": "grade 2-3"})
-    assert "up to 23% of patients with grade 2-3" in sentence
+    assert "up to 23% of cases of grade 2-3" in sentence
 
 
 def test_a_class_that_was_never_tested_is_named_as_such():

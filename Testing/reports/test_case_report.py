@@ -62,7 +62,7 @@ def test_a_graded_report_opens_with_the_case_and_holds_every_part(reports):
             "52 x 15 x 12 mm",
             "BACTIP III: refer",
             "Atypical cartilaginous tumour 17%",
-            "Not benign: 97%. High grade (2-3): 80%.",
+            "Chance that it is not benign: 97%. Chance of a high grade: 80%.",
             "Against: Coarseness on T1",
             "130 patients",
             "AUC 0.84 (0.77 to 0.90)",

@@ -138,7 +138,10 @@ def test_dcmtk_reads_the_report_and_unpacks_a_pdf_that_names_its_patient(case, t
 
 @pytest.fixture
 def orthanc(tmp_path):
-    """Its DICOM port, and a function that asks its REST interface. It answers this computer alone."""
+    """Its DICOM port, and a function that asks its REST interface.
+
+    Orthanc 1.10 always opens its ports on every interface, but it answers this computer alone.
+    """
     with socket.socket() as first, socket.socket() as second:
         for each in (first, second):
             each.bind(("127.0.0.1", 0))

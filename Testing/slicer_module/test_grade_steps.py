@@ -67,6 +67,29 @@ def test_grade_is_in_sight_at_every_step_and_nothing_is_too_wide(window, panel, 
         window.screenshot(panel.widget, tmp_path / "step.png")
 
 
+def test_grade_pressed_too_soon_goes_to_the_step_that_lacks_something(window, panel):
+    window.click(panel.ui.gradeButton)
+    assert (panel.steps.current.key, "Outline the lesion first" in window.message(panel.activity)) == (
+        "outline",
+        True,
+    )
+    _choose_outline(window, panel)
+    window.pause()
+    assert not window.message(panel.activity)
+    window.click(panel.ui.newLesionButton)
+    window.click(panel.ui.callipersButton)
+    window.click(panel.ui.gradeButton)
+    assert "Type all three diameters" in window.message(panel.activity)
+
+
+def test_a_section_that_opens_below_the_edge_is_scrolled_into_sight(window, panel):
+    panel.open_step("findings")
+    window.pause()
+    panel.ui.earlierSection.collapsed = False
+    window.pause()
+    assert window.is_in_sight(panel.ui.priorEdit)
+
+
 def test_the_signs_keep_their_height_after_a_visit_to_another_module(window, panel):
     from host.pythonqt import real
 

@@ -3,6 +3,7 @@
 import slicer
 from slicer.i18n import tr as _
 
+from chondroid.contract.fields import DIAMETERS
 from chondroid.contract.result import Result
 from ChondroidGradingLib.actions import library
 from ChondroidGradingLib.panels import rich_text
@@ -27,6 +28,7 @@ class GradePanel(Panel):
         ui = self.ui
         self.activity = self.add_activity(ui.activity, ui.gradeButton, uses_scene=True)
         self._last_lesion: Lesion | None = None
+        self._lacking: tuple[str, str] | None = None  # what Grade last asked for
         self.scans = ScansSection(self)
         self.outline = OutlineSection(self)
         self.fields = FieldsSection(self)
@@ -92,6 +94,9 @@ class GradePanel(Panel):
             self._last_lesion = lesion
             if lesion and results.current_result(lesion):
                 self.open_step("result")
+        if self._lacking and self._lacking != _lacking(lesion):
+            self._lacking = None
+            self.activity.say("")
         self.steps.refresh(lesion, self.activity.task is not None)
         if self.widget.visible:
             self.ahead.refresh()
@@ -128,9 +133,13 @@ class GradePanel(Panel):
 
     def _grade(self) -> None:
         lesion = self.lesion
-        if lesion is None:
-            self.activity.say(_("Load the scans first."), rich_text.CAUTION)
+        self._lacking = _lacking(lesion)
+        if self._lacking:
+            step, message = self._lacking
+            self.open_step(step)
+            self.activity.say(message, rich_text.CAUTION)
             return
+        assert lesion
 
         def show(_result: Result) -> None:
             self.refresh()
@@ -141,3 +150,14 @@ class GradePanel(Panel):
         self.exit()
         self.activity.start(self.logic.grade(lesion, wait=False, **self.options.grading_options), show)
         self.refresh()
+
+
+def _lacking(lesion: Lesion | None) -> tuple[str, str] | None:
+    """The step to go back to, and why. The engine would refuse too, but by naming the command line's options."""
+    if lesion is None:
+        return "scans", _("Load the scans first.")
+    if lesion.has_callipers_alone and not lesion.fields.keys() >= set(DIAMETERS):
+        return "scans", _("Type all three diameters first.")
+    if lesion.scans and lesion.outline is None and not lesion.segmenter:
+        return "outline", _("Outline the lesion first.")
+    return None

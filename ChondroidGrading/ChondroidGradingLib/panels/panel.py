@@ -17,6 +17,7 @@ from ChondroidGradingLib.logic import Logic
 from ChondroidGradingLib.panels import rich_text
 
 Widget = Any
+_LAYOUT_MS = 50
 
 
 def load_ui(name: str) -> tuple[Widget, Any]:
@@ -40,7 +41,24 @@ def scrolling(widget: Widget) -> Widget:
     area.setWidget(widget)
     # Slicer makes its panel as narrow as the module allows.
     area.minimumWidth = widget.minimumSizeHint.width() + area.verticalScrollBar().sizeHint.width()
+    for child in slicer.util.findChildren(widget):
+        if child.inherits("ctkCollapsibleButton"):
+            _reveal_when_opened(child, area)
     return area
+
+
+def _reveal_when_opened(section: Widget, area: Widget) -> None:
+    """On a small screen it opens below the edge, and would seem to hold nothing."""
+
+    def reveal() -> None:
+        # Qt would centre one that does not fit, and so hide its start.
+        if not section.collapsed and section.height <= area.viewport().height:
+            area.ensureWidgetVisible(section, 0, 0)
+
+    once_laid_out = qt.QTimer(area)
+    once_laid_out.setSingleShot(True)
+    once_laid_out.connect("timeout()", reveal)
+    section.connect("contentsCollapsed(bool)", lambda _collapsed: once_laid_out.start(_LAYOUT_MS))
 
 
 def scroll_each_page(tabs: Widget) -> None:

@@ -48,7 +48,7 @@ def overcall_sentences(model: ModelSummary, grade: str, phrases: Mapping[str, st
 def misses_sentences(model: ModelSummary, ruled_out: Mapping[str, str]) -> list[str]:
     """How often the list of plausible grades may wrongly leave out each of the grades that it left out here."""
     shares = [
-        f"up to {percent(model.plausible_misses[name])} of patients with {phrase}"
+        f"up to {percent(model.plausible_misses[name])} of cases of {phrase}"
         for name, phrase in ruled_out.items()
         if name in model.plausible_misses
     ]

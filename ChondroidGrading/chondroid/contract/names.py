@@ -10,7 +10,7 @@ from chondroid.contract.sites import AXIAL, HAND_OR_FOOT, LONG_BONE, SITE_GROUPS
 from chondroid.contract.wording import listed, percent
 
 ENCHONDROMA, GRADE_1, GRADE_2_3 = CHONDROID_CLASSES
-ANSWER_LABELS = {"not_benign": "Not benign", "high_grade": "High grade (2-3)"}
+ANSWER_LABELS = {"not_benign": "Chance that it is not benign", "high_grade": "Chance of a high grade"}
 
 _IN_LIMBS = "Atypical cartilaginous tumour"
 _IN_AXIAL_SKELETON = "Chondrosarcoma grade 1"

@@ -112,7 +112,7 @@ def triage(result: Result, with_flags: bool = False) -> Passage:
     ):
         lines.append(
             Text(
-                f"Of BACTIP {found.bactip} lesions in published studies, {BACTIP_OUTCOMES[found.bactip]}.",
+                f"Of BACTIP {found.bactip} lesions, {BACTIP_OUTCOMES[found.bactip]}.",
                 "small",
             )
         )

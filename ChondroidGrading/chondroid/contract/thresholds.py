@@ -7,12 +7,12 @@ BACTIP_SITES = ("proximal_humerus", "distal_femur", "proximal_tibia")
 BACTIP_BENIGN = ("IA", "IB")
 # What each category turned out to be: Birmingham's validation (387 patients), and the US one (292) cited below.
 BACTIP_OUTCOMES = {
-    **dict.fromkeys(BACTIP_BENIGN, "all were benign, in Birmingham and in a US series"),
-    "IC": "a third were atypical cartilaginous tumours, in a US series",
-    "IIA": "96% were benign, in Birmingham",
-    "IIB": "83% were benign in Birmingham, and half in a US series",
-    "IIC": "57% were malignant, in Birmingham",
-    "III": "97% were malignant, in Birmingham",
+    **dict.fromkeys(BACTIP_BENIGN, "all were benign in both the Birmingham and the US series"),
+    "IC": "a third were atypical cartilaginous tumours in a US series",
+    "IIA": "96% were benign in the Birmingham series",
+    "IIB": "83% were benign in the Birmingham series, and half in a US series",
+    "IIC": "57% were malignant in the Birmingham series",
+    "III": "97% were malignant in the Birmingham series",
 }
 # It was validated in adults (doi:10.1007/s00256-025-04900-x). The age itself is our reading.
 BACTIP_ADULT_YEARS = 18.0

@@ -49,7 +49,8 @@ def single_lesion(
     elif len(foci) > 1:
         raise InputError(
             f"{name} has {len(foci)} separate foci: {_describe(foci, labels, grid)}. They are never measured as "
-            "one lesion. Choose one with --point R,A,S or --segment (in a sheet, the point or segment column)."
+            "one lesion. Join them, or erase all but one. Or choose one with --point R,A,S or --segment (in a sheet, "
+            "the point or segment column)."
         )
     else:
         chosen = pieces[0]

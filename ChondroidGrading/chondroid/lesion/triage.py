@@ -128,7 +128,7 @@ def _unknown_scope(fields: Fields) -> list[str]:
     reasons = []
     if fields.site not in BACTIP_SITES:
         reasons.append(
-            _covers(f"the site is {fields.site}, with no part given" if fields.site else "no site was given")
+            _covers(f"the part of the {fields.site} was not given" if fields.site else "no site was given")
         )
     if fields.age is None:
         reasons.append("BACTIP covers adults; no age was given.")
