@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import SimpleITK as sitk
-from pydicom import dcmread
+from pydicom import dcmread, uid
 from scipy.ndimage import gaussian_filter
 
 from chondroid.cli.answering import answer
@@ -26,6 +26,7 @@ SARCOMA = {name.lower(): DATA / "sts_dicom/STS_001" / name / "image" for name in
 LESIONS = ("usual", "large")  # a work folder is named after one
 _INSERTED_VALUES = {"t1": 230, "t2fs": 520}  # as dark as muscle, and nearly as bright as fluid
 PHANTOM_SERIES = ("t1", "t2", "t2fs", "t1c")
+_EXPORTED_NAMES = ("AX T1", "AX T2 FS", "AX STIR", "AX T1 FS +C", "AX PD")
 THROWAWAY_ROWS = 45
 EXTRACTED_CASES = 8
 
@@ -126,3 +127,40 @@ def large_phantom(work):
         write_cohort(work / "phantom", 1, 11, PHANTOM_SERIES, "large")
     row = pd.read_csv(work / "phantom/cohort.csv").iloc[0]
     return {series: work / "phantom" / row[series] for series in PHANTOM_SERIES}
+
+
+def _write_stack(folder, dataset, count, planes):
+    folder.mkdir(parents=True)
+    dataset.SeriesInstanceUID, dataset.ImageOrientationPatient = uid.generate_uid(), [1, 0, 0, 0, 1, 0]
+    dataset.Rows, dataset.Columns = planes[0].shape
+    for at in range(count):
+        dataset.SOPInstanceUID, dataset.InstanceNumber = uid.generate_uid(), at + 1
+        dataset.ImagePositionPatient = [-250, -250, at - count // 2]
+        dataset.PixelData = planes[(at - count // 2) % len(planes)].tobytes()
+        dataset.save_as(folder / f"IM{at}")
+
+
+def dicom_inputs(parent):
+    """An export of 5,000 files, and one lesion in CTs of 100 and 1,000 slices, all from real slices."""
+    if not (parent / "dicom").exists():
+        _write_dicom(parent / "dicom")
+    return parent / "dicom"
+
+
+def _write_dicom(work):
+    mr = dcmread(sorted((DATA / "sts_dicom/STS_001/T1/image").iterdir())[20])
+    plane = mr.pixel_array[::2, ::2]
+    for patient in range(25):
+        mr.PatientID, mr.StudyInstanceUID = f"P{patient}", uid.generate_uid()
+        for name in _EXPORTED_NAMES:
+            mr.SeriesDescription = name
+            _write_stack(work / "export" / f"P{patient}" / name, mr, 40, [plane])
+    slices = list(map(dcmread, sorted((DATA / "sts_dicom/STS_002/CT/image").iterdir())))
+    planes = [np.tile(ct.pixel_array, (4, 4))[:512, :512] for ct in slices]
+    slices[0].PixelSpacing = [1, 1]
+    for count in (100, 1000):
+        _write_stack(work / f"ct{count}", slices[0], count, planes)
+    z, y, x = np.ogrid[-25:26, -25:26, -25:26]
+    mask = sitk.GetImageFromArray((x**2 + y**2 + z**2 / 4 < 100).astype(np.uint8))
+    mask.SetOrigin((-190, -190, -25))
+    sitk.WriteImage(mask, str(work / "mask.nrrd"))

@@ -112,6 +112,11 @@ class qSlicerApplication(QtCore.QObject):
     def layoutManager(self):
         return self.layout_manager
 
+    def pauseRender(self):
+        """Nothing is drawn."""
+
+    resumeRender = pauseRender
+
     def processEvents(self, *flags):
         QtWidgets.QApplication.processEvents(*flags)
 

@@ -26,24 +26,26 @@ def show_section(lesion: Lesion, section: Protractor, through: Vector, close_up:
         (left, front, *((through, _CLOSE_UP_MM) if close_up else (centre, _FIELD_MM))),
         *((right, axis, centre, _ALONG_FIELD_MM) for right in (first, second)),
     ]
-    for view, (right, up, middle, field_mm) in zip(layouts.arrange(1), planes, strict=True):
-        layers = view.GetSliceCompositeNode()
-        layers.SetBackgroundVolumeID(lesion.scans[section.series].GetID())
-        layers.SetForegroundVolumeID(None)
-        node = view.GetSliceNode()
-        to_ras = np.vstack([np.column_stack([right, up, np.cross(up, right), middle]), (0, 0, 0, 1)])
-        matrix = vtk.vtkMatrix4x4()
-        matrix.DeepCopy(to_ras.ravel().tolist())
-        node.GetSliceToRAS().DeepCopy(matrix)
-        width, height, _thickness = node.GetDimensions()
-        mm_per_pixel = field_mm / max(min(width, height), 1)
-        node.SetFieldOfView(width * mm_per_pixel, height * mm_per_pixel, node.GetFieldOfView()[2])
-        node.SetXYZOrigin(0, 0, 0)
-        node.UpdateMatrices()
-    # An outline would cover the very edge that is being judged.
-    outline = [lesion.outline[0]] if lesion.outline else []
-    for node in [*outline, *results.carried_outlines(lesion).values(), *rulers.lines(lesion).values()]:
-        node.SetDisplayVisibility(False)
+    arranged = layouts.arrange(1)
+    with slicer.util.RenderBlocker():
+        for view, (right, up, middle, field_mm) in zip(arranged, planes, strict=True):
+            layers = view.GetSliceCompositeNode()
+            layers.SetBackgroundVolumeID(lesion.scans[section.series].GetID())
+            layers.SetForegroundVolumeID(None)
+            node = view.GetSliceNode()
+            to_ras = np.vstack([np.column_stack([right, up, np.cross(up, right), middle]), (0, 0, 0, 1)])
+            matrix = vtk.vtkMatrix4x4()
+            matrix.DeepCopy(to_ras.ravel().tolist())
+            node.GetSliceToRAS().DeepCopy(matrix)
+            width, height, _thickness = node.GetDimensions()
+            mm_per_pixel = field_mm / max(min(width, height), 1)
+            node.SetFieldOfView(width * mm_per_pixel, height * mm_per_pixel, node.GetFieldOfView()[2])
+            node.SetXYZOrigin(0, 0, 0)
+            node.UpdateMatrices()
+        # An outline would cover the very edge that is being judged.
+        outline = [lesion.outline[0]] if lesion.outline else []
+        for node in [*outline, *results.carried_outlines(lesion).values(), *rulers.lines(lesion).values()]:
+            node.SetDisplayVisibility(False)
 
 
 def shown_centre(section: Protractor) -> Vector:

@@ -213,21 +213,25 @@ def _read(lesion: Lesion, before: Protractor) -> Protractor:
 
 
 def _place(lesion: Lesion, placed: Protractor) -> None:
-    for node in nodes(lesion):
-        slicer.mrmlScene.RemoveNode(node)
-    for start, end in placed.arcs or ():
-        lesion.node.AddNodeReferenceID(_ARC_ROLE, new_arc(_("Arc"), placed, (start, end)).GetID())
-    lines = zip(
-        _DEPTH_ROLES, (_("Cortex left"), _("Normal cortex")), (placed.remaining, placed.normal), strict=True
-    )
-    for role, name, ends in lines:
-        if ends:
-            node = _new_node("vtkMRMLMarkupsLineNode", name, ends)
-            lesion.node.AddNodeReferenceID(role, node.GetID())
-            node.SetNthControlPointLabel(0, str(1 + _DEPTH_ROLES.index(role)))
-            node.GetDisplayNode().SetPointLabelsVisibility(True)
-    lesion.tools = placed.to_json()
-    _colour(lesion)
+    with slicer.util.RenderBlocker():
+        for node in nodes(lesion):
+            slicer.mrmlScene.RemoveNode(node)
+        for start, end in placed.arcs or ():
+            lesion.node.AddNodeReferenceID(_ARC_ROLE, new_arc(_("Arc"), placed, (start, end)).GetID())
+        lines = zip(
+            _DEPTH_ROLES,
+            (_("Cortex left"), _("Normal cortex")),
+            (placed.remaining, placed.normal),
+            strict=True,
+        )
+        for role, name, ends in lines:
+            if ends:
+                node = _new_node("vtkMRMLMarkupsLineNode", name, ends)
+                lesion.node.AddNodeReferenceID(role, node.GetID())
+                node.SetNthControlPointLabel(0, str(1 + _DEPTH_ROLES.index(role)))
+                node.GetDisplayNode().SetPointLabelsVisibility(True)
+        lesion.tools = placed.to_json()
+        _colour(lesion)
 
 
 def _new_node(node_class: str, name: str, points: Sequence[Vector]) -> Node:

@@ -36,6 +36,12 @@ def current_result(lesion: Lesion) -> Result | None:
 
 def store(lesion: Lesion, result: Result, folder: Path) -> None:
     """Takes in what `grade` wrote to the folder, as the result of the lesion's present inputs."""
+    # Slicer would draw every view again after each of the dozens of changes.
+    with slicer.util.RenderBlocker():
+        _store(lesion, result, folder)
+
+
+def _store(lesion: Lesion, result: Result, folder: Path) -> None:
     current_result(lesion)
     clear(lesion, keep_rulers=True)
     if result.measurements and result.measurements.lines_ras_mm:
@@ -55,7 +61,7 @@ def clear(lesion: Lesion, keep_rulers: bool) -> None:
     transforms_in_use = [
         node.GetParentTransformNode() for node in slicer.util.getNodesByClass("vtkMRMLTransformableNode")
     ]
-    with slicer.util.NodeModify(lesion.node):
+    with slicer.util.RenderBlocker(), slicer.util.NodeModify(lesion.node):
         lesion.last_result, lesion.last_files, lesion.graded_settings = None, "", None
         for node in outputs(lesion):
             # Removing a transform that the user has applied would move their scan.

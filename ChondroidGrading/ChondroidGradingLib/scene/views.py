@@ -41,7 +41,8 @@ def show_lesion(lesion: Lesion, layers: Collection[str] = LAYERS, field_mm: floa
         middle_mm = np.mean(slicer.util.arrayFromMarkupsControlPoints(length, world=True), axis=0)
         centres_mm = {measured_on: middle_mm, **centres_mm}
     _fill_views(scans, centres_mm, field_mm or _field_mm(mask))
-    show_layers(lesion, layers)
+    with slicer.util.RenderBlocker():
+        show_layers(lesion, layers)
 
 
 def return_to_lesion(lesion: Lesion) -> None:
@@ -185,8 +186,9 @@ def _fill_views(scans: Mapping[str, Node], centres_mm: Mapping[str, Any], field_
     first, its_plane = panes[0]
     panes += [(first, plane) for plane in reversed(_PLANES) if plane != its_plane]
     arranged = layouts.arrange(len(centres_mm))
-    for view, (series, plane) in zip(arranged, panes, strict=False):
-        _show_slice(view, scans[series], plane, centres_mm[series], field_mm)
+    with slicer.util.RenderBlocker():
+        for view, (series, plane) in zip(arranged, panes, strict=False):
+            _show_slice(view, scans[series], plane, centres_mm[series], field_mm)
     return arranged
 
 

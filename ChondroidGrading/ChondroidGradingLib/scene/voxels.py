@@ -115,7 +115,7 @@ def segment_voxels(segmentation: Node, segment_id: str, in_world: bool = True) -
     labelmap = slicer.vtkOrientedImageData()
     segmentation.GetBinaryLabelmapRepresentation(segment_id, labelmap)
     mask = _in_world(labelmap, segmentation.GetParentTransformNode() if in_world else None, interpolate=False)
-    return Voxels(mask.values.astype(np.uint8), mask.to_world) if mask.values.any() else None
+    return Voxels(mask.values.astype(np.uint8, copy=False), mask.to_world) if mask.values.any() else None
 
 
 def linear_to_world(transform: Node | None) -> NDArray | None:

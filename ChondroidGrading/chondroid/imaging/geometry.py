@@ -191,6 +191,8 @@ def nearest_orthogonal(matrix: NDArray) -> NDArray[np.float64]:
 
 def without_header(image: sitk.Image) -> sitk.Image:
     """Rebuilt from voxels and geometry alone, since a header may name the patient."""
+    if not image.GetMetaDataKeys():
+        return sitk.Image(image)  # which shares the voxels until either is changed
     return Grid.of(image).image_from(sitk.GetArrayViewFromImage(image))
 
 
