@@ -1,8 +1,17 @@
 """Each job beside its baseline: python Testing/benchmarks/speed.py WORK_FOLDER [JOB ...] [--lesion SIZE] [--repeats N]
 
 Times are medians, by the clock and of the CPU. Both sides may use every core, so keep the computer idle. Every run
-starts with an empty cache. The jobs that take minutes (extract, train,
-compare, and the baseline of images_alone) run once.
+starts with an empty cache. The long jobs (extract, train, compare, and the baseline of images_alone) run once.
+Memory is the sampled peak of all of a job's processes together.
+
+The pair is a real T1 and T2FS in DICOM (STS_001; Vallieres and colleagues, TCIA), with the outline given. The usual
+lesion is one of 47 mm that is painted into its femur, and the large one is its own sarcoma of 365 ml. Grading
+includes every default check, the cortex and the report; from DICOM, also the three DICOM objects. The baseline is
+plain_script.py, which does none of that.
+
+The models are for timing only: the recipes default and hybrid, trained on noisy copies of the pair's own features
+with random labels. No guard is bypassed. Such labels scatter the kept features over the filters, so a real model may
+cost less. The slicer job runs on the stand-in with the real worker, and so leaves out drawing the views.
 """
 
 import argparse
@@ -15,6 +24,7 @@ import speed_inputs as inputs
 from timing import CHONDROID, Run, timed
 
 HERE = Path(__file__).parent
+EXTRACTED_CASES = 2, 18
 SCRIPT = [sys.executable, HERE / "plain_script.py"]
 
 
@@ -94,9 +104,29 @@ def images_alone(work, repeats):
 
 
 def extract(work, _repeats):
-    options = ["--features", "radiomics,deep_roi,deep_volume", "--out", work / "sts.csv"]
-    ours = timed([*CHONDROID, "extract", inputs.t1_sheet(work), *options])
-    yield f"Extract the T1 of {inputs.EXTRACTED_CASES} cases", ours, whole_job("script_loop", work)
+    options = ["--features", "radiomics,deep_roi,deep_volume", "--out", work / "features.csv"]
+    runs = []
+    for count in EXTRACTED_CASES:
+        runs.append(
+            [
+                timed([*CHONDROID, "extract", inputs.t1_sheet(work, count), *options]),
+                whole_job("script_loop", work),
+            ]
+        )
+    yield f"Extract the T1 of {EXTRACTED_CASES[1]} cases", *runs[1]
+    further = EXTRACTED_CASES[1] - EXTRACTED_CASES[0]
+    yield (
+        "Each further series",
+        *(
+            Run(
+                (many.seconds - few.seconds) / further,
+                (many.cpu_seconds - few.cpu_seconds) / further,
+                many.peak_gb,
+                "",
+            )
+            for few, many in zip(*runs, strict=True)
+        ),
+    )
 
 
 def train(work, _repeats):

@@ -28,7 +28,6 @@ _INSERTED_VALUES = {"t1": 230, "t2fs": 520}  # as dark as muscle, and nearly as 
 PHANTOM_SERIES = ("t1", "t2", "t2fs", "t1c")
 _EXPORTED_NAMES = ("AX T1", "AX T2 FS", "AX STIR", "AX T1 FS +C", "AX PD")
 THROWAWAY_ROWS = 45
-EXTRACTED_CASES = 8
 
 
 def chondroid(*arguments):
@@ -111,11 +110,11 @@ def pair_as_files(work):
     return files
 
 
-def t1_sheet(work):
+def t1_sheet(work, count):
     """T1 alone, so that both sides extract the very same series."""
     sheet = DATA / ("sts/cohort.csv" if work.name == "large" else "inserted_lesions/lesions.csv")
     cases = pd.read_csv(sheet).rename(columns={"truth": "mask"})
-    cases = cases[["case_id", "t1", "mask"]].head(EXTRACTED_CASES)
+    cases = cases[["case_id", "t1", "mask"]].head(count)
     for column in ("t1", "mask"):
         cases[column] = [sheet.parent / path for path in cases[column]]
     cases.to_csv(work / "t1.csv", index=False)

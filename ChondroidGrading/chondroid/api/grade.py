@@ -26,6 +26,7 @@ from chondroid.features.sources import choose_sources, imaging_doubts
 from chondroid.imaging.fingerprint import file_checksum, outlines_digest, series_digests
 from chondroid.imaging.identity import check_one_patient, date_warnings, patient_key_of
 from chondroid.imaging.images import Scan
+from chondroid.imaging.threads import meanwhile
 from chondroid.lesion.callipers import from_callipers
 from chondroid.lesion.cortex.of_lesion import at_site, propose
 from chondroid.lesion.follow_up import with_history
@@ -169,15 +170,14 @@ def examine(
     """The scans, the fields with what the scans add, the lesion on each scan, and the cortex around it."""
     scans = scans_of(case, keys.scans, session)
     fields = check_one_patient(scans, case.fields)
-    lesion = session.reuse(
-        "lesion",
-        keys.lesion,
-        lambda: locate_lesion(
-            scans,
-            find_outlines(case, scans, open_segmenter(segmenter, session), (), weights, session),
-            on_view,
-        ),
-    )
+
+    def located() -> LocatedLesion:
+        # The result needs these digests, and that of a long CT takes half a second.
+        with meanwhile(lambda: [scan.digest for scan in scans.values()]):
+            outlines = find_outlines(case, scans, open_segmenter(segmenter, session), (), weights, session)
+        return locate_lesion(scans, outlines, on_view)
+
+    lesion = session.reuse("lesion", keys.lesion, located)
     return (
         scans,
         fields,

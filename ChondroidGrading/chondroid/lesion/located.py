@@ -1,5 +1,6 @@
 """From a case's files to its lesion on every scan: read, outline, align."""
 
+import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -107,10 +108,12 @@ def read_scans(case: Case, known: Mapping[str, Scan] | None = None) -> dict[str,
         scans |= zip(track(unread, "Reading"), in_threads(read_one, unread), strict=True)
     scans = {series: scans[series] for series in in_standard_order(case.images)}
     refuse_mixture({series: scan.phantom for series, scan in scans.items()}, "This case")
-    first_use: dict[str, str] = {}
-    for series, scan in scans.items():
-        earlier = first_use.setdefault(scan.digest, series)
-        if sequence_of(earlier) != sequence_of(series):
+    for (earlier, other), (series, scan) in itertools.combinations(scans.items(), 2):
+        if (
+            sequence_of(earlier) != sequence_of(series)
+            and other.grid == scan.grid
+            and other.digest == scan.digest
+        ):
             raise InputError(
                 f"{scan.path} is given as {series}, but is the {earlier} image. Correct one of them."
             )
