@@ -1,4 +1,8 @@
-"""Having the worker do the slow part of grading while the reader is still busy with the checklist."""
+"""Having the worker do the slow part of grading while the reader is still busy with the checklist.
+
+That work spares a core, downloads nothing, and ends at its next checkpoint when the reader asks for anything. It
+gives no result. Grade hands the scans over and hashes them again, so no unnoticed edit can get an old answer.
+"""
 
 from typing import Any
 

@@ -1,5 +1,6 @@
 """Radiomics on a second core, for each series that has its outline, while the first core aligns the rest."""
 
+import importlib
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -36,6 +37,9 @@ def head_start(
 
     def hand(series: str, view: SeriesView) -> None:
         if is_of_use and view.mask is not None and not view.fault:
+            # Here, since two threads that load libraries side by side can each find the other's half loaded.
+            with suppress(ChondroidError):
+                importlib.import_module("chondroid.features.radiomics")
             handed.append(
                 pool.submit(work, OutlinedScan(sequence_of(series), view.scan, view.mask), not handed)
             )

@@ -49,7 +49,7 @@ def _seen(mask: sitk.Image, settings: Mapping[str, Any]) -> tuple[NDArray, NDArr
     """The voxels that resampling reads. Without resampling, the filters run over the whole scan."""
     size, spacing_mm = np.array(mask.GetSize()), np.array(mask.GetSpacing())
     reach = _REACH_VOXELS.get(settings.get("interpolator", "sitkBSpline"))
-    if reach is None or np.shape(settings.get("resampledPixelSpacing")) != (3,):
+    if reach is None or len(settings.get("resampledPixelSpacing") or ()) != 3:
         return 0 * size, size
     step_mm = np.maximum(settings["resampledPixelSpacing"], spacing_mm)
     margin = np.ceil((settings.get("padDistance", 5) + 3) * step_mm / spacing_mm).astype(int) + reach
