@@ -3,8 +3,8 @@
     python Testing/benchmarks/speed_growth.py WORK_FOLDER [COMMAND ...]
 
 Tables are simulated, with 1,000 features, in 147 rows or ten times as many. Scans are phantoms, of the sizes small
-and large. The timeline has 2 or 20 earlier visits, each in a folder of its own. The CTs and the export are those
-of speed_inputs.py. Each command runs once.
+and large. The timeline has 2 or 20 earlier visits, each in a folder of its own. The CTs have 100 or 1,000
+slices, and the export 200 or 5,000 files. `compare` tunes the hybrid recipe's five classifiers. Each command runs once.
 """
 
 import shutil
@@ -30,7 +30,7 @@ def table(work, part="table"):
         from compare_speed import prepare
 
         times = 20 if work.name == "large" else 2
-        prepare(work, sizes=np.multiply((118, 17, 12), times), widths={"radiomics": 250})
+        prepare(work, ["Radiomics"], sizes=np.multiply((118, 17, 12), times), widths={"radiomics": 250})
         rows = pd.read_csv(work / "table.csv").copy()
         rows[::2].to_csv(work / "table.csv", index=False)
         rows[1::2].to_csv(work / "other.csv", index=False)
@@ -98,7 +98,7 @@ def export(work):
 
 COMMANDS = {
     "train": lambda work, out: ["train", table(work), "--out", out],
-    "compare": lambda work, out: ["compare", table(work), "--recipe", "mrmr", "--out", out],
+    "compare": lambda work, out: ["compare", table(work), "--recipe", work / "recipe.yaml", "--out", out],
     "validate": lambda work, out: ["validate", table(work, "other"), *model(work), "--out", out],
     "adapt": lambda work, out: ["adapt", table(work, "other"), *model(work), "--out", out],
     "batch-table": lambda work, out: ["batch", table(work, "other"), *model(work), "--out", out],
