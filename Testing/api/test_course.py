@@ -77,7 +77,7 @@ def test_a_record_keeps_first_answers_and_gives_the_summary(chondroid, sheet, tm
     assert first.data["marking"]["skills"]["bactip"]["given"] == "IIC"
     length_mm = first.data["result"]["measurements"]["length_mm"]
     assert "keeps your first answer" in chondroid(*ask, "--answer", "ACT", "--length-mm", length_mm).summary
-    assert "not to 'Quiz on cohort.csv, seed 2'" in chondroid(*ask, "--seed", 2, "--answer", "ACT").summary
+    assert "not to 'Quiz 2 on cohort.csv'" in chondroid(*ask, "--seed", 2, "--answer", "ACT").summary
     chondroid(*ask, "--number", 2, "--answer", "ACT")
     for name in ("s.pdf", "s.html"):
         summary = chondroid(

@@ -251,14 +251,14 @@ def start_quiz(
     check_count("seed", seed, lowest=0, highest=2**63)
     session = session or Session()
     if cohort is None:
-        return Quiz(f"Quiz on phantoms, seed {seed}", session, model or TEACHING, seed)
+        return Quiz(f"Quiz {seed} on phantoms", session, model or TEACHING, seed)
     names = extra_names(open_model(model, session)) if model else []
     sheet = with_predictors(read_cohort(cohort), names)
     if not (rows := quiz.askable_rows(sheet.rows, seed)):
         raise InputError(
             f"{sheet.name} has no row with a grade, an outline and no problem. 'chondroid check' lists the problems."
         )
-    return Quiz(f"Quiz on {as_path(cohort).name}, seed {seed}", session, model, seed, rows)
+    return Quiz(f"Quiz {seed} on {as_path(cohort).name}", session, model, seed, rows)
 
 
 def start_course(*, session: Session | None = None) -> Quiz:
