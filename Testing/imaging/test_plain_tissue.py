@@ -4,6 +4,8 @@ import SimpleITK as sitk
 import chondroid
 from chondroid.imaging.geometry import Grid
 from chondroid.imaging.plain_tissue import is_plain_tissue
+from chondroid.teaching.phantoms.cohort import cohort_lesion
+from chondroid.teaching.phantoms.scanner import scan_phantom
 from support import real_lesions as real
 from support.pipeline import GRID, as_float, balls, textured
 from support.shared_data import needs_shared
@@ -49,3 +51,17 @@ def test_real_muscle_fat_and_marrow_are_plain_and_real_bones_lesions_are_not():
     lesions = [one for one in real.inserted(real.DEVELOPMENT) if Grid.of(one.image).plane == "ax"]
     assert not any(is_plain_tissue(one.image, one.truth, "t1") for one in lesions)
     assert (len(tissues), len(lesions)) == (14, 8)
+
+
+def test_muscle_streaked_with_fat_is_plain_but_an_uneven_lesion_with_an_edge_is_not():
+    streaks = GRID.image_from(np.float32(np.indices(GRID.size[::-1])[2] % 6 == 0))
+    level = float(np.median(sitk.GetArrayViewFromImage(MUSCLE)))
+    streaked = MUSCLE + 0.6 * level * streaks
+    assert is_plain_tissue(streaked, BALL, "t1")
+    assert not is_plain_tissue(streaked + 2 * level * (1 - as_float(BALL)), BALL, "t1")
+
+
+def test_a_high_grade_tumour_that_has_broken_into_muscle_is_not_plain():
+    scan = scan_phantom(cohort_lesion(2, 9), ["t1"], "small")["t1"]
+    assert cohort_lesion(2, 9).grade == "grade_2_3"
+    assert not is_plain_tissue(sitk.Cast(scan.image, sitk.sitkFloat32), scan.mask, "t1")

@@ -14,6 +14,8 @@ from scipy import ndimage
 from chondroid.imaging.geometry import Grid, bounding_box, resample_mask, to_lps
 from chondroid.imaging.images import read_scan
 from chondroid.lesion.measurements import measure
+from support import bones
+from support.erosions import Erosion
 from support.shared_data import DATA
 
 DEVELOPMENT, HELD_OUT = "development", "held-out"
@@ -138,6 +140,22 @@ def in_knee(part):
         yield Lesion(f"knee/{echo}", sequence, _blended(host, pixels, truth, matrix), truth)
 
 
+def in_canal(part):
+    """On T1 and CT, lesions of 25 to 64 mm that fill a canal, lie against its side, or scallop its wall."""
+    hosts = bones.DEVELOPMENT if part == DEVELOPMENT else sum(bones.HELD_OUT.values(), ())
+    places = [(bone, at) for bone in hosts for at in (*bone.shafts, *bone.metaphyses)]
+    for index, (bone, at) in enumerate(places):
+        kind = ("fills", "aside", "scallops")[index % 3]
+        name = f"{bone.name} {at}/{kind}"
+        random = np.random.default_rng(zlib.crc32(name.encode()))
+        angle_deg, length_mm = random.uniform(0, 360), random.uniform(30 if kind == "scallops" else 25, 64)
+        erosions = [Erosion(angle_deg, random.uniform(60, 180), random.uniform(0.4, 0.9))]
+        made = bone.host(at).insert(
+            random, erosions * (kind == "scallops"), length_mm, angle_deg if kind == "aside" else None
+        )
+        yield Lesion(name, bone.sequence, to_lps(made.image), to_lps(made.mask))
+
+
 def plain_tissue(part):
     """Boxes of 16 x 16 x 26 mm in muscle, fat and marrow, and stretches of a normal canal. No lesion is in them."""
     for lesion in inserted(part):
@@ -160,6 +178,29 @@ def plain_tissue(part):
             canal, centre_mm, _ = canal_of(host)
             canal[np.abs(np.arange(len(canal)) - grid.to_indices_xyz(centre_mm)[2]) > 5] = False
             yield Lesion(f"{name}/canal", "ct", host, grid.image_from(canal))
+
+
+def streaked_tissue(part):
+    """Boxes and eggs of 2 to 5 cm in the sarcoma patients' muscle and fat. Up to a fifth of each is something else."""
+    for folder in sarcoma_folders(part):
+        image, tumour = image_in(folder / "T1.nii.gz"), _mask(folder / "T1_mask.nii.gz")
+        pixels, grid = sitk.GetArrayFromImage(image), Grid.of(image)
+        clear = sitk.GetArrayFromImage(sitk.SignedMaurerDistanceMap(tumour, False, False, True)) > 8
+        fat = np.percentile(pixels, 98)
+        muscle = np.median(pixels[clear & (pixels > 0.12 * fat) & (pixels < 0.5 * fat)])
+        random = np.random.default_rng(zlib.crc32(folder.name.encode()))
+        kinds = {"muscle": (np.abs(pixels / muscle - 1) < 0.35, 4), "fat": (pixels > 0.7 * fat, 2)}
+        for tissue, (is_tissue, count) in kinds.items():
+            for index in range(count):
+                size = np.round(random.uniform((20, 14, 14), (50, 26, 26)) / grid.spacing_mm[::-1]).astype(
+                    int
+                )
+                share = ndimage.uniform_filter(np.float32(is_tissue & clear), size, mode="constant")
+                is_clear = ndimage.minimum_filter(clear, size + 2, mode="constant")
+                if len(places := np.argwhere((share > (0.93, 0.8)[index // 2]) & is_clear)):
+                    offsets = np.abs(np.indices(pixels.shape).T - random.choice(places)) / (size / 2)
+                    inside = np.linalg.norm(offsets, (np.inf, 2)[index % 2], axis=-1).T < 1
+                    yield Lesion(f"{folder.name}/{tissue}-{index}", "t1", image, grid.image_from(inside))
 
 
 def _boxes_in(host, sequence, image, tissue, is_tissue, count=3):

@@ -4,17 +4,20 @@ import numpy as np
 import SimpleITK as sitk
 from numpy.typing import NDArray
 
+from chondroid.imaging.edge_fit import Edge
 from chondroid.imaging.geometry import Grid, box_corners_mm, crop_around
 
 _MARGIN_MM = 14.0
 _CELL_MM, _MOST_CELLS = 1.2, 150_000
 _CT_UNIT_HU = 200.0  # stands for the tissue's own signal, by which differences on MR are judged
-_MOST_SPREAD = 0.5
-_LEAST_LIKE_AROUND = 0.45
+# Where the scan shows no edge along the outline, less is needed: muscle may be streaked with fat.
+_MOST_SPREAD, _MOST_SPREAD_WITHOUT_EDGE = 0.5, 0.8
+_LEAST_LIKE_AROUND, _LEAST_LIKE_AROUND_WITHOUT_EDGE = 0.45, 0.35
+_LEAST_EDGE_FIT = 0.2
+_TIGHT_BY_MM = (0, 2, 4)  # a hand may draw inside the edge
 _LEAST_LIKE_BEYOND = 0.55  # both ends, as along a canal, whose sides are cortex
 _BEYOND_MM = (2, 5, 8, 11)
-# A sarcoma can have the signal of muscle. It is thicker than a muscle is even, and has a faint capsule.
-_THICK_RADIUS_MM, _LEAST_CAPSULE = 16.0, 1.15
+_THICK_RADIUS_MM = 16.0  # a sarcoma can have the signal of muscle, but is thicker than a muscle is even
 _FAT_HU = -30.0
 _BRIGHTEST_CENTILE = 99  # of a T1 scan, which is fat
 _DIMMEST_FAT = 0.8  # of the fat nearby; a coil's shading and trabeculae make it vary this much
@@ -23,21 +26,27 @@ _DIMMEST_FAT = 0.8  # of the fat nearby; a coil's shading and trabeculae make it
 def is_plain_tissue(image: sitk.Image, mask: sitk.Image, sequence: str) -> bool:
     part, drawn = _working_copies(image, mask)
     signal, spacing_mm = sitk.GetArrayFromImage(part), np.array(part.GetSpacing()[::-1])
-    away_mm = sitk.GetArrayFromImage(sitk.SignedMaurerDistanceMap(drawn, False, False, True))
+    away = sitk.SignedMaurerDistanceMap(drawn, False, False, True)
+    away_mm = sitk.GetArrayFromImage(away)
     around = (away_mm > 1.5) & (away_mm < 7)
     if min(signal.shape) < 2 or not around.any() or away_mm.min() > 0:
         return False
-    low, level, high = np.percentile(signal[away_mm <= 0.25 * away_mm.min()], [10, 50, 90])
+    core = signal[away_mm <= 0.25 * away_mm.min()]
+    low, lower_quartile, level, upper_quartile, high = np.percentile(core, [10, 25, 50, 75, 90])
     unit = _CT_UNIT_HU if sequence == "ct" else abs(level)
-    if high - low >= _MOST_SPREAD * unit:
+    is_even = high - low < _MOST_SPREAD * unit
+    if high - low >= _MOST_SPREAD_WITHOUT_EDGE * unit:
         return False
-    if _is_fat(image, sequence, level, float(np.median(signal[around]))):
+    if is_even and _is_fat(image, sequence, level, float(np.median(signal[around]))):
         return True
-    like = np.abs(signal - level) < max(0.6 * (high - low), 0.08 * unit)
-    if like[around].mean() < _LEAST_LIKE_AROUND and not _runs_through(like, away_mm, spacing_mm):
+    like = np.abs(signal - level) < max(1.15 * (upper_quartile - lower_quartile), 0.08 * unit)
+    like_around, runs_through = like[around].mean(), _runs_through(like, away_mm, spacing_mm)
+    if not runs_through and like_around < _LEAST_LIKE_AROUND_WITHOUT_EDGE:
         return False
+    if all(Edge.of(away <= by_mm).fit(Grid.of(part), part) < _LEAST_EDGE_FIT for by_mm in _TIGHT_BY_MM):
+        return True
     return bool(
-        -away_mm.min() < _THICK_RADIUS_MM or _capsule(signal / unit, away_mm, spacing_mm) < _LEAST_CAPSULE
+        is_even and -away_mm.min() < _THICK_RADIUS_MM and (runs_through or like_around >= _LEAST_LIKE_AROUND)
     )
 
 
@@ -73,13 +82,3 @@ def _runs_through(like: NDArray[np.bool_], away_mm: NDArray, spacing_mm: NDArray
 
     longest = np.linalg.eigh(centred_mm.T @ centred_mm)[1][:, -1]
     return any(goes_on(axis) and goes_on(-axis) for axis in (longest, *np.eye(3)))
-
-
-def _capsule(signal: NDArray, away_mm: NDArray, spacing_mm: NDArray) -> float:
-    """How much faster the signal changes across the surface than it does just inside."""
-    slope, outward = (np.array(np.gradient(values, *spacing_mm)) for values in (signal, away_mm))
-    change = np.minimum(np.abs((slope * outward).sum(axis=0)) / (np.linalg.norm(outward, axis=0) + 1e-6), 0.1)
-    at_surface, within = (
-        change[(away_mm > start) & (away_mm <= stop)] for start, stop in ((-1.5, 2.5), (-6, -1.5))
-    )
-    return float(at_surface.mean() / (within.mean() + 1e-9))
