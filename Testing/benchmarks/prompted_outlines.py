@@ -5,6 +5,7 @@ WORK is any of line, point, careless, sarcomas and plain; the default is all. Ti
 
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,13 @@ from chondroid.storage.weights import SAM
 from support import real_lesions as real
 
 NO_POINTS = np.zeros((0, 3))
-IN_BONE = {"T1": real.inserted, "bright": real.bright, "CT": real.in_ct, "knee": real.in_knee}
+IN_BONE = {
+    "T1": real.inserted,
+    "bright": real.bright,
+    "CT": real.in_ct,
+    "knee": real.in_knee,
+    "canal": real.in_canal,
+}
 
 
 def marks(line_mm=None, box_mm=None, inside_mm=NO_POINTS, outside_mm=NO_POINTS):
@@ -52,8 +59,13 @@ def scored(work, lesion, outliner, given):
     }, draft
 
 
+@cache
 def in_bone(part):
-    return [(kind, lesion) for kind, lesions in IN_BONE.items() for lesion in lesions(part)]
+    return [
+        (f"canal on {lesion.sequence}" if kind == "canal" else kind, lesion)
+        for kind, lesions in IN_BONE.items()
+        for lesion in lesions(part)
+    ]
 
 
 def line(part, fresh):
@@ -95,7 +107,7 @@ def plain(part, fresh):
 
     tissues = list(real.plain_tissue(part))
     groups = {
-        "plain tissue": tissues,
+        "plain tissue": [*tissues, *real.streaked_tissue(part)],
         "lesions in bone": [one for _, one in in_bone(part)],
         "sarcomas": real.sarcomas(part),
     }

@@ -1,6 +1,6 @@
 """What a reader waits for, in a warm worker: python Testing/benchmarks/prompted_speed.py [fp32]
 
-Each step is the panel's own request, with its files read and written. Times are CPU seconds on one thread.
+Each step is the panel's own request, with its files read and written. Times are seconds by the clock.
 `fp32` runs as on a processor with no 16-bit arithmetic.
 """
 
@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
-import torch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from chondroid.cli import configure_libraries
 from chondroid.cli.answering import answer
 from chondroid.contract.requests import OutlineRequest
 from chondroid.lesion.measurements import measure
@@ -25,8 +25,9 @@ from chondroid.teaching.phantoms.cohort import cohort_lesion
 from chondroid.teaching.phantoms.scanner import scan_phantom
 
 if __name__ == "__main__":
-    torch.set_num_threads(1)
-    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
+    configure_libraries()  # as the worker does
+    import torch
+
     if "fp32" in sys.argv:
         torch.cpu.get_capabilities = dict
     session = Session()
@@ -46,8 +47,8 @@ if __name__ == "__main__":
             }
             times = []
             for name, request in steps.items():
-                start = time.process_time()
+                start = time.perf_counter()
                 assert answer(request, session).data["mask"]
-                times.append(f"{name} {time.process_time() - start:.2f}")
+                times.append(f"{name} {time.perf_counter() - start:.2f}")
             print(series, scan.image.GetSize(), ", ".join(times), "(loads the network)" * (index == 0))
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")

@@ -10,11 +10,12 @@ import chondroid
 from chondroid.contract.errors import InputError
 from chondroid.contract.prompts import Prompts
 from chondroid.imaging.geometry import Grid, bounding_box, voxel_count, voxel_points_mm
-from chondroid.segmentation.prompted import doubts
+from chondroid.segmentation.prompted import doubts, shape
 from chondroid.segmentation.prompted.marks import Marks
 from chondroid.segmentation.prompted.outliner import Outliner
 from chondroid.segmentation.prompted.sam import BOX_END, BOX_START, Sam
 from chondroid.segmentation.prompted.views import Viewer
+from chondroid.segmentation.prompted.voxels import on_voxels
 from chondroid.storage.session import Session
 from chondroid.storage.weights import SAM
 from support import real_lesions as real
@@ -135,7 +136,9 @@ def test_the_first_slice_is_the_plane_of_the_line_and_is_never_graded(with_nodul
         ("lesion", {"line": ((-9, 0, 0), (9, 0, 0))}, 0.9, "across a line of 18 mm"),
         ("lesion", {"box": ((11, 11, 33), (-11, -11, -22))}, 0.9, "where the box spans 55 mm"),
         ("lesion", {"box": ((11, 11, 0), (-11, -11, 0))}, 0.9, "through a box on one slice"),
-        ("lesion", {"line": LINE}, 0.85, "unstable"),
+        ("lesion", {"line": LINE}, 0.7, "unstable"),
+        ("lesion", {"inside": ((0, 0, 0),)}, 0.85, "unstable"),
+        ("leaked", {"line": ((0, 0, -20), (0, 0, 31))}, 0.9, "leaked along the marrow"),
         ("half", {"inside": ((0, 0, -9),)}, 0.9, "goes on past"),
         ("muscle", {"inside": ((26, 0, 0),)}, 0.9, "no edge to follow"),
     ],
@@ -145,9 +148,10 @@ def test_each_doubt_trips(network, drawn, prompts, agreement, words):
     mask = {
         "lesion": truth,
         "half": truth & balls((0, 0, -60, 62), grid=GRID),
+        "leaked": truth | balls((0, 0, 21, 4), (0, 0, 27, 4), grid=GRID),
         "muscle": balls((-26, 0, 0, 5), grid=GRID),
     }[drawn]
-    (doubt,) = doubts.doubts_about(Viewer(network, image, "t1"), mask, marks(**prompts), agreement)
+    (doubt,) = doubts.doubts_about(Viewer(network, image, "t1"), mask, marks(**prompts), agreement, False)
     assert words in doubt
 
 
@@ -215,5 +219,43 @@ def test_a_case_refuses_prompts_of_the_wrong_shape(given, words):
 
 def test_a_point_alone_is_not_trusted_on_ct(network):
     image, truth = limb("ct")
-    (doubt,) = doubts.doubts_about(Viewer(network, image, "ct"), truth, marks(inside=((0, 0, 0),)), 0.9)
+    (doubt,) = doubts.doubts_about(
+        Viewer(network, image, "ct"), truth, marks(inside=((0, 0, 0),)), 0.9, False
+    )
     assert "from points alone" in doubt
+
+
+def test_a_faint_lesion_needs_its_views_to_agree_more_than_one_with_edges(network):
+    image, truth = limb()
+    viewer = Viewer(network, image, "t1")
+    assert doubts.doubts_about(viewer, truth, marks(line=LINE), 0.85, is_faint=False) == []
+    assert "unstable" in doubts.doubts_about(viewer, truth, marks(line=LINE), 0.85, is_faint=True)[0]
+
+
+def test_an_unlike_end_that_the_reader_has_clicked_is_no_leak(network):
+    image, truth = limb()
+    told = marks(line=((0, 0, -20), (0, 0, 31)), inside=((0, 0, 28),))
+    leaked = truth | balls((0, 0, 21, 4), (0, 0, 27, 4), grid=GRID)
+    assert doubts.doubts_about(Viewer(network, image, "t1"), leaked, told, 0.9, False) == []
+
+
+def test_on_ct_a_lesion_that_fills_the_canal_reaches_the_cortex(network):
+    image, truth = limb("ct", (18, 20))
+    blurred = sitk.SmoothingRecursiveGaussian(image, 0.9)
+    draft = Outliner(network, blurred, "ct").outline(marks(line=LINE))
+    middle = np.s_[:, :, 20:25]
+    assert voxel_count(draft.mask[middle]) == pytest.approx(voxel_count(truth[middle]), rel=0.06)
+
+
+@pytest.mark.parametrize(("marrow", "length_mm"), [(SIGNALS["t1"][1], 39), (SIGNALS["t1"][0], 33)])
+def test_the_line_ends_a_shape_only_where_the_scan_shows_no_end(network, marrow, length_mm):
+    image, _ = limb()
+    voxels = sitk.GetArrayFromImage(image)
+    line = ((0, 0, -20), (0, 0, 14))
+    found = Outliner(network, image, "t1")._shape(marks(line=LINE))
+    viewer = Viewer(
+        network, GRID.image_from(np.where(voxels > 700, voxels - SIGNALS["t1"][1] + marrow, voxels)), "t1"
+    )
+    held = shape.held_to_line(viewer, found, np.array(line, float))
+    mask, _ = on_voxels(GRID, held, marks(line=line))
+    assert np.ptp(voxel_points_mm(mask)[:, 2]) + 3 == length_mm

@@ -108,7 +108,7 @@ def vote(viewer: Viewer, frame: Frame, rough: NDArray[np.bool_], manner: Manner)
         SliceView(frame, axis, float(CELL_SHARES[at]), pixels) for axis, pixels in stacks for at in _PLACES
     ]
     logits = {view: _outlined(viewer, view, rough, manner) for view in track(views, "Outlining the lesion")}
-    return Vote(manner, logits, _likeness(ndimage.gaussian_filter(viewer.cells(frame), 0.5), rough))
+    return Vote(manner, logits, _likeness(ndimage.gaussian_filter(viewer.soft_cells(frame), 0.5), rough))
 
 
 def _outlined(

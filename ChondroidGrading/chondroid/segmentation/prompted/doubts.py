@@ -10,10 +10,12 @@ from chondroid.segmentation.prompted.marks import Marks, as_typed
 from chondroid.segmentation.prompted.surroundings import Sighting, look_around
 from chondroid.segmentation.prompted.views import Viewer
 
-_LEAST_AGREEMENT = 0.86
+# Of the views. Where a line or a box bounds a lesion with clear edges, those edges settle most disputes.
+_LEAST_AGREEMENT, _LEAST_AGREEMENT_WITH_EDGES = 0.875, 0.75
 _MOST_LIKE_AROUND = 0.45
-# A point alone gives no length to hold the draft against, so less is needed to doubt its ends.
-_MOST_LIKE_BEYOND, _MOST_LIKE_BEYOND_POINT = 0.55, 0.25
+# The less a prompt says of the ends, the less is needed to doubt them.
+_MOST_LIKE_BEYOND = {"box": 0.55, "line": 0.4, "point": 0.25}
+_LEAST_LIKE_TIP = 0.35
 _MISMATCH_MM = 8.0
 _LOOSE_BOX_MM = 5.0  # both sides together
 _ACROSS_THE_LINE = 1.25
@@ -21,7 +23,9 @@ _ANSWERED_MM = 10.0
 _MOST_POINTS = 20_000
 
 
-def doubts_about(viewer: Viewer, mask: sitk.Image, marks: Marks, agreement: float) -> list[str]:
+def doubts_about(
+    viewer: Viewer, mask: sitk.Image, marks: Marks, agreement: float, is_faint: bool
+) -> list[str]:
     points_mm = voxel_points_mm(mask)
     points_mm = points_mm[:: 1 + len(points_mm) // _MOST_POINTS]
     centred_mm = points_mm - points_mm.mean(axis=0)
@@ -31,13 +35,14 @@ def doubts_about(viewer: Viewer, mask: sitk.Image, marks: Marks, agreement: floa
         axes = np.linalg.svd(np.diff(marks.line_mm, axis=0))[2]
     around = look_around(viewer, mask, points_mm, axes)
 
-    def is_open(sighting: Sighting) -> bool:
-        """In the scan, and not already marked by the reader as no part of the lesion."""
-        answered = np.linalg.norm(marks.outside_mm - sighting.point_mm, axis=1) < _ANSWERED_MM
+    def is_open(sighting: Sighting, answers_mm: NDArray = marks.outside_mm) -> bool:
+        """In the scan, and not already settled by one of the reader's clicks."""
+        answered = np.linalg.norm(answers_mm - sighting.point_mm, axis=1) < _ANSWERED_MM
         return bool(viewer.grid.contains(sighting.point_mm) and not answered.any())
 
-    limit = _MOST_LIKE_BEYOND_POINT if marks.line_mm is None and marks.box_mm is None else _MOST_LIKE_BEYOND
-    ends = [end for end in around.ends if end.amount > limit and is_open(end)]
+    prompt = "line" if marks.line_mm is not None else "box" if marks.box_mm is not None else "point"
+    tips = [tip for tip in around.tips if tip.amount < _LEAST_LIKE_TIP and is_open(tip, marks.inside_mm)]
+    ends = [end for end in around.ends if end.amount > _MOST_LIKE_BEYOND[prompt] and is_open(end)]
     if around.like_share > _MOST_LIKE_AROUND:
         doubts.append(
             "Much of the automatic outline has no edge to follow: the tissue outside it looks the same. It may be "
@@ -48,17 +53,23 @@ def doubts_about(viewer: Viewer, mask: sitk.Image, marks: Marks, agreement: floa
             f"Tissue like the lesion goes on past the automatic outline, at {_places(ends)}. It may have stopped "
             "short, or leaked along the marrow. Mark that tissue as in or outside the lesion."
         )
+    elif tips:
+        doubts.append(
+            f"The automatic outline ends in tissue that is unlike the rest of it, at {_places(tips)}. It may have "
+            "leaked along the marrow. Mark that tissue as in or outside the lesion."
+        )
     elif nodules := list(filter(is_open, around.nodules)):
         doubts.append(
             f"The automatic outline leaves out a nearby nodule that looks like the lesion, at {_places(nodules)}. "
             "Mark it as in or outside the lesion."
         )
-    if viewer.sequence == "ct" and marks.line_mm is None and marks.box_mm is None:
+    if viewer.sequence == "ct" and prompt == "point":
         doubts.append(
             "On CT, an automatic outline from points alone is often wrong. Draw a line from one end of the lesion "
             "to the other."
         )
-    if agreement < _LEAST_AGREEMENT:
+    has_edges = prompt != "point" and not is_faint
+    if agreement < (_LEAST_AGREEMENT_WITH_EDGES if has_edges else _LEAST_AGREEMENT):
         doubts.append(
             "The automatic outline is unstable: views along different axes disagree about it. Check it on every "
             "slice, and correct it."

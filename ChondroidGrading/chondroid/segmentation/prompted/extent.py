@@ -12,7 +12,6 @@ from chondroid.segmentation.prompted.views import CELLS, Frame, SliceView, Viewe
 
 _MARGIN_MM = 0.7
 _HAND_LOOSE_MM = 1.5  # on each side of a box
-_SLENDER = 3.0  # length over width, from which a lesion is more tube than egg
 
 
 class Extent(NamedTuple):
@@ -27,8 +26,7 @@ def from_line(viewer: Viewer, ends_mm: NDArray) -> Extent | None:
     if len(found) < 2:
         return None
     box = _box_around(frame, np.vstack([ends_mm, *(section.points_mm() for section in found)]))
-    is_slender = box.sides_mm[0] > _SLENDER * min(box.sides_mm)
-    return Extent(box, _lofted(box.scaled(1 / FILL), found) if is_slender else ellipsoid())
+    return Extent(box, _lofted(box.scaled(1 / FILL), found))
 
 
 def from_box(viewer: Viewer, corners_mm: NDArray) -> Extent | None:

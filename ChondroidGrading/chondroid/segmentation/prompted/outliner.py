@@ -9,11 +9,11 @@ from chondroid.imaging.geometry import voxel_count
 from chondroid.segmentation.draft import Draft
 from chondroid.segmentation.prompted import extent as extents
 from chondroid.segmentation.prompted import sections
-from chondroid.segmentation.prompted.consensus import FILL, Click
+from chondroid.segmentation.prompted.consensus import FAINT, FILL, Click
 from chondroid.segmentation.prompted.doubts import doubts_about
 from chondroid.segmentation.prompted.marks import Marks
 from chondroid.segmentation.prompted.sam import Sam
-from chondroid.segmentation.prompted.shape import Shape, corrected, found_in, reaching
+from chondroid.segmentation.prompted.shape import Shape, corrected, found_in, held_to_line
 from chondroid.segmentation.prompted.views import CELLS, Viewer, resampled
 from chondroid.segmentation.prompted.voxels import on_voxels
 from chondroid.segmentation.review import reviewed
@@ -53,7 +53,8 @@ class Outliner:
         notes = [
             f"The automatic outline joins {joined + 1} separate nodules, since the prompts name them all."
         ]
-        return reviewed(mask, notes * bool(joined), doubts_about(viewer, mask, marks, shape.agreement))
+        doubts = doubts_about(viewer, mask, marks, shape.agreement, shape.vote.manner == FAINT)
+        return reviewed(mask, notes * bool(joined), doubts)
 
     def first_slice(self, marks: Marks) -> Draft:
         """What there is to show after one view: the lesion in the plane of a line."""
@@ -94,4 +95,4 @@ class Outliner:
         if (far := off_centre > _IN_VIEW / 2).any():
             extent = extents.widened(extent, marks.inside_mm[far])
         shape = self._kept.reuse("shape", (extent.box, extent.walled), lambda: found_in(viewer, *extent))
-        return shape if shape is None or marks.line_mm is None else reaching(shape, marks.line_mm)
+        return shape if shape is None or marks.line_mm is None else held_to_line(viewer, shape, marks.line_mm)

@@ -19,7 +19,8 @@ _MOST_GAP = 0.2  # of a box's side, between a faint lesion and its wall; a wider
 _PUSH, _SPREAD = 1.5, 2.3  # as multiples of the click's distance from the surface
 _LEAST_SPREAD, _MOST_SPREAD = 0.2, 0.7  # of the lesion's radius, so that its far side stays put
 _NETWORKS_SAY = 0.6
-_TIP_MM, _MOST_SHORTFALL_MM = 1.0, 3.0
+_TIP_MM, _MOST_SHORTFALL_MM, _MOST_OVERSHOOT_MM = 1.0, 3.0, 8.0
+_PLAIN_STEP = 3.0  # in interquartile ranges of the lesion's own signal
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ def found_in(viewer: Viewer, box: Frame, rough: NDArray[np.bool_], walled: bool)
         closer = vote(viewer, frame, rough, FAINT)
         if (inside := closer.inside()).any():
             votes, depths_mm = closer, snapped(viewer, frame, inside).depths_mm
+    if viewer.sequence == "ct" and (depths_mm > 0).any():
+        # In the network's soft-tissue window the cortex blooms, so its edge is two steps away.
+        depths_mm = snapped(viewer, frame, depths_mm > 0).depths_mm
     if walled and votes.manner == FAINT and (depths_mm > 0).any():
         depths_mm = _pushed(depths_mm, frame, _at_the_walls(depths_mm > 0, frame), 1.0, 1.7)[0]
     if walled:
@@ -50,12 +54,32 @@ def found_in(viewer: Viewer, box: Frame, rough: NDArray[np.bool_], walled: bool)
     return Shape(frame, votes, depths_mm, agreement)
 
 
-def reaching(shape: Shape, ends_mm: NDArray) -> Shape:
-    """A lesion's thin tips fade into the marrow. The reader saw them, so a small shortfall is made up."""
-    inward = (ends_mm[::-1] - ends_mm) / np.linalg.norm(ends_mm[1] - ends_mm[0])
-    tips = shape.frame.to_shares(ends_mm + _TIP_MM * inward)
-    clicks = [Click(tip, True) for tip in tips if _depth_at(shape.depths_mm, tip) > -_MOST_SHORTFALL_MM]
-    return replace(shape, depths_mm=_pushed(shape.depths_mm, shape.frame, clicks, 1.0, 1.0)[0])
+def held_to_line(viewer: Viewer, shape: Shape, ends_mm: NDArray) -> Shape:
+    """A lesion's tips fade into the marrow. The reader saw them, so the line settles a small difference."""
+    frame, depths_mm = shape.frame, shape.depths_mm
+    outward = (ends_mm - ends_mm[::-1]) / np.linalg.norm(ends_mm[1] - ends_mm[0])
+    cells_mm = frame.to_points_mm(np.stack(np.meshgrid(*[CELL_SHARES] * 3, indexing="ij"), axis=-1))
+    for end_mm, direction in zip(ends_mm, outward, strict=True):
+        past_mm = ((cells_mm - end_mm) @ direction).astype(np.float32)
+        if _has_strayed(viewer.cells(frame), depths_mm, past_mm):
+            depths_mm = np.minimum(depths_mm, _TIP_MM / 2 - past_mm)
+    tips = frame.to_shares(ends_mm - _TIP_MM * outward)
+    clicks = [Click(tip, True) for tip in tips if _depth_at(depths_mm, tip) > -_MOST_SHORTFALL_MM]
+    return replace(shape, depths_mm=_pushed(depths_mm, frame, clicks, 1.0, 1.0)[0])
+
+
+def _has_strayed(signal: NDArray, depths_mm: NDArray, past_mm: NDArray) -> bool:
+    """Whether the shape passes a line's end by a little, into tissue that is not plainly the lesion's."""
+    inside = depths_mm > 0
+    tip = inside & (past_mm > _TIP_MM / 2)
+    if not tip.any() or (overshoot_mm := past_mm[tip].max()) > _MOST_OVERSHOOT_MM:
+        return False
+    beyond = (past_mm > overshoot_mm + 1) & (depths_mm > -5)
+    if not beyond.any():
+        return True
+    low, level, high = np.percentile(signal[depths_mm >= 0.3 * depths_mm.max()], [25, 50, 75])
+    step = abs(np.median(signal[beyond]) - level)
+    return bool(step < _PLAIN_STEP * (high - low) or abs(np.median(signal[tip]) - level) > step / 2)
 
 
 def corrected(viewer: Viewer, shape: Shape, clicks: Sequence[Click]) -> Shape:

@@ -13,6 +13,7 @@ from chondroid.segmentation.prompted.views import Frame, Viewer, resampled
 _LOOK_MM = 28.0
 _CELL_MM, _MOST_CELLS = 1.3, 130_000
 _BEYOND_MM = (3.0, 8.0)
+_TIP_MM = 10.0
 _NEAR_MM = 12.0
 # The least volume, and the least share of its rim that is like the tissue around the lesion. Finding it costs a
 # nodule its outer millimetre, so the first is one of about 8 mm.
@@ -27,6 +28,7 @@ class Sighting(NamedTuple):
 class Surroundings(NamedTuple):
     like_share: float  # of the tissue just outside the draft, that is like the lesion
     ends: list[Sighting]  # the same, just beyond each end
+    tips: list[Sighting]  # the same, just within each end
     nodules: list[Sighting]  # with their volumes in ml
 
 
@@ -42,7 +44,7 @@ def look_around(viewer: Viewer, mask: sitk.Image, points_mm: NDArray, axes: NDAr
     signal = ndimage.gaussian_filter(viewer.sample(grid), 0.5)
     inside = sitk.GetArrayFromImage(resampled(mask, grid)) > 0.5
     if inside.sum() < 8:
-        return Surroundings(0.0, [], [])
+        return Surroundings(0.0, [], [], [])
     away_mm = sitk.GetArrayFromImage(
         sitk.SignedMaurerDistanceMap(grid.image_from(inside), False, False, True)
     )
@@ -55,7 +57,12 @@ def look_around(viewer: Viewer, mask: sitk.Image, points_mm: NDArray, axes: NDAr
     )
     like_share = float(like[(away_mm > 2) & (away_mm < 5)].mean())
     as_rim = ~like & (np.sign(signal - level) == np.sign(np.median(rim) - level))
-    return Surroundings(like_share, _ends(grid, inside, like), _nodules(grid, like, as_rim, away_mm))
+    return Surroundings(
+        like_share,
+        _ends(grid, inside, like),
+        _tips(grid, inside, like),
+        _nodules(grid, like, as_rim, away_mm),
+    )
 
 
 def _ends(grid: Grid, inside: NDArray[np.bool_], like: NDArray[np.bool_]) -> list[Sighting]:
@@ -68,6 +75,14 @@ def _ends(grid: Grid, inside: NDArray[np.bool_], like: NDArray[np.bool_]) -> lis
         point_mm = grid.to_points_mm(np.array([beyond.mean(), *np.argwhere(footprint).mean(axis=0)])[::-1])
         ends.append(Sighting(point_mm, float(like[beyond][:, footprint].mean())))
     return ends
+
+
+def _tips(grid: Grid, inside: NDArray[np.bool_], like: NDArray[np.bool_]) -> list[Sighting]:
+    cells, tips = np.argwhere(inside), []
+    for along_mm in (cells[:, 0] * grid.spacing_mm[0], -cells[:, 0] * grid.spacing_mm[0]):
+        tip = cells[along_mm > along_mm.max() - _TIP_MM]
+        tips.append(Sighting(grid.to_points_mm(tip.mean(axis=0)[::-1]), float(like[tuple(tip.T)].mean())))
+    return tips
 
 
 def _nodules(

@@ -19,6 +19,7 @@ CELLS = PICTURE_PIXELS // 4  # along each side of an answer
 CELL_SHARES = (np.arange(CELLS) + 0.5) / CELLS
 SINGLE, WHOLE = 0, 3  # of the four answers: the best guess, and the one that takes a thing with all its parts
 _CT_WINDOW_HU = (-150.0, 400.0)
+_CT_WITH_CORTEX_HU = (-150.0, 1500.0)  # an edge lies halfway up the cortex's whole signal
 _WINDOW_CENTILES = (1, 99)
 _WINDOW_SPAN = 0.8
 _MOST_VIEWS_KEPT = 100  # of 0.4 to 3 MB each
@@ -98,15 +99,18 @@ class Viewer:
     def is_full(self) -> bool:
         return len(self._embeddings) > _MOST_VIEWS_KEPT or len(self._answers) > 10 * _MOST_VIEWS_KEPT
 
-    def sample(self, grid: Grid) -> NDArray[np.float32]:
+    def sample(self, grid: Grid, window_hu: tuple[float, float] = _CT_WINDOW_HU) -> NDArray[np.float32]:
         """Past the scan's edge, its last voxels go on: a black border would look like the edge of a lesion."""
         values = sitk.GetArrayFromImage(resampled(self.image, grid, extrapolate=True))
-        return np.clip(values, *_CT_WINDOW_HU) if self.sequence == "ct" else values
+        return np.clip(values, *window_hu) if self.sequence == "ct" else values
 
     def cells(self, frame: Frame) -> NDArray[np.float32]:
         if frame not in self._cells:
-            self._cells[frame] = self.sample(frame.grid([CELLS] * 3))
+            self._cells[frame] = self.sample(frame.grid([CELLS] * 3), _CT_WITH_CORTEX_HU)
         return self._cells[frame]
+
+    def soft_cells(self, frame: Frame) -> NDArray[np.float32]:
+        return np.clip(self.cells(frame), *_CT_WINDOW_HU) if self.sequence == "ct" else self.cells(frame)
 
     def picture(self, view: SliceView, count: int) -> NDArray[np.float32]:
         if view.frame not in self._windows:
