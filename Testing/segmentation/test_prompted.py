@@ -140,6 +140,7 @@ def test_the_first_slice_is_the_plane_of_the_line_and_is_never_graded(with_nodul
         ("lesion", {"inside": ((0, 0, 0),)}, 0.85, "unstable"),
         ("leaked", {"line": ((0, 0, -20), (0, 0, 31))}, 0.9, "leaked along the marrow"),
         ("half", {"inside": ((0, 0, -9),)}, 0.9, "goes on past"),
+        ("no tip", {"line": ((0, 0, -20), (0, 0, 11))}, 0.9, "goes on past"),
         ("muscle", {"inside": ((26, 0, 0),)}, 0.9, "no edge to follow"),
     ],
 )
@@ -148,6 +149,7 @@ def test_each_doubt_trips(network, drawn, prompts, agreement, words):
     mask = {
         "lesion": truth,
         "half": truth & balls((0, 0, -60, 62), grid=GRID),
+        "no tip": truth & balls((0, 0, -60, 71), grid=GRID),
         "leaked": truth | balls((0, 0, 21, 4), (0, 0, 27, 4), grid=GRID),
         "muscle": balls((-26, 0, 0, 5), grid=GRID),
     }[drawn]
@@ -259,3 +261,12 @@ def test_the_line_ends_a_shape_only_where_the_scan_shows_no_end(network, marrow,
     held = shape.held_to_line(viewer, found, np.array(line, float))
     mask, _ = on_voxels(GRID, held, marks(line=line))
     assert np.ptp(voxel_points_mm(mask)[:, 2]) + 3 == length_mm
+
+
+def test_red_marrow_beyond_a_plain_edge_is_not_taken_for_more_lesion(network):
+    image, truth = limb()
+    voxels = sitk.GetArrayFromImage(image)
+    above = voxels[26:]
+    above[above > 700] -= SIGNALS["t1"][1] - 450
+    viewer = Viewer(network, GRID.image_from(voxels), "t1")
+    assert doubts.doubts_about(viewer, truth, marks(line=LINE), 0.9, False) == []

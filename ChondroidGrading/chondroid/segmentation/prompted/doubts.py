@@ -14,7 +14,7 @@ from chondroid.segmentation.prompted.views import Viewer
 _LEAST_AGREEMENT, _LEAST_AGREEMENT_WITH_EDGES = 0.875, 0.75
 _MOST_LIKE_AROUND = 0.45
 # The less a prompt says of the ends, the less is needed to doubt them.
-_MOST_LIKE_BEYOND = {"box": 0.55, "line": 0.4, "point": 0.25}
+_MOST_LIKE_BEYOND = {"box": 0.6, "line": 0.45, "point": 0.3}
 _LEAST_LIKE_TIP = 0.35
 _MISMATCH_MM = 8.0
 _LOOSE_BOX_MM = 5.0  # both sides together

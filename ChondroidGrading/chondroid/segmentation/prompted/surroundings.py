@@ -12,7 +12,7 @@ from chondroid.segmentation.prompted.views import Frame, Viewer, resampled
 
 _LOOK_MM = 28.0
 _CELL_MM, _MOST_CELLS = 1.3, 130_000
-_BEYOND_MM = (3.0, 8.0)
+_BEYOND_MM = (3.0, 6.0)
 _TIP_MM = 10.0
 _NEAR_MM = 12.0
 # The least volume, and the least share of its rim that is like the tissue around the lesion. Finding it costs a
@@ -55,11 +55,13 @@ def look_around(viewer: Viewer, mask: sitk.Image, points_mm: NDArray, axes: NDAr
     like = (signal > min(low, level - 0.3 * abs(level - lowest))) & (
         signal < max(high, level + 0.3 * abs(level - highest))
     )
+    # Red marrow is far nearer a lesion's signal than fat is, and still plainly not the lesion.
+    within_reach = (signal > low - 2 * (high - low)) & (signal < high + 2 * (high - low))
     like_share = float(like[(away_mm > 2) & (away_mm < 5)].mean())
     as_rim = ~like & (np.sign(signal - level) == np.sign(np.median(rim) - level))
     return Surroundings(
         like_share,
-        _ends(grid, inside, like),
+        _ends(grid, inside, like & within_reach),
         _tips(grid, inside, like),
         _nodules(grid, like, as_rim, away_mm),
     )
@@ -70,7 +72,9 @@ def _ends(grid: Grid, inside: NDArray[np.bool_], like: NDArray[np.bool_]) -> lis
     steps = np.arange(*np.ceil(np.add(_BEYOND_MM, (0, cell_mm)) / cell_mm).astype(int))
     ends = []
     for last, outward in ((rows[0], -1), (rows[-1], 1)):
-        footprint = inside[last - outward * np.arange(max(2, len(rows) // 6))].any(axis=0)
+        section = inside[last - outward * np.arange(max(2, len(rows) // 6))].any(axis=0)
+        depths = ndimage.distance_transform_edt(section)
+        footprint = depths > depths.max() / 2  # a tip that was left out is narrower than the draft
         beyond = np.clip(last + outward * steps, 0, len(like) - 1)
         point_mm = grid.to_points_mm(np.array([beyond.mean(), *np.argwhere(footprint).mean(axis=0)])[::-1])
         ends.append(Sighting(point_mm, float(like[beyond][:, footprint].mean())))
