@@ -114,3 +114,15 @@ def test_the_first_slice_of_a_cancelled_draft_cannot_be_confirmed(window, panel)
     task.cancel()
     with pytest.raises(InputError, match="Only one slice"):
         panel.logic.confirm_outline(panel.lesion)
+
+
+def test_a_place_in_a_message_is_a_link_that_brings_the_views_there(window, panel):
+    from ChondroidGradingLib.scene import layouts
+
+    activity = panel.outline.activity
+    activity.say("A <nodule> was left out, at -21.5,-30.0,45.0.")
+    assert "&lt;nodule&gt;" in activity.ui.messageLabel.text
+    window.follow(activity.ui.messageLabel, "-21.5")
+    for view in layouts.shown_views():
+        to_ras = view.GetSliceNode().GetSliceToRAS()
+        assert [to_ras.GetElement(row, 3) for row in range(3)] == pytest.approx([-21.5, -30, 45])

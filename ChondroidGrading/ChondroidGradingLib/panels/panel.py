@@ -10,11 +10,13 @@ from slicer.i18n import tr as _
 
 from chondroid.contract.errors import ChondroidError, InputError
 from chondroid.contract.progress import Listener, Progress
+from chondroid.contract.prompts import as_point
 from ChondroidGradingLib.actions import library
 from ChondroidGradingLib.engine.tasks import POLL_SECONDS, Task
 from ChondroidGradingLib.folders import RESOURCES
 from ChondroidGradingLib.logic import Logic
 from ChondroidGradingLib.panels import rich_text
+from ChondroidGradingLib.scene import views
 
 Widget = Any
 _LAYOUT_MS = 50
@@ -85,6 +87,9 @@ class Activity:
         self._widget, self.ui = load_ui("Activity")
         slot.layout().addWidget(self._widget)
         self.ui.cancelButton.connect("clicked()", self._cancel_clicked)
+        self.ui.messageLabel.connect(
+            "linkActivated(QString)", lambda place: views.show_place(as_point(place))
+        )
         self._timer = qt.QTimer()
         # Restarted after each step, so that a step which shows a dialog is not entered twice.
         self._timer.setSingleShot(True)
@@ -106,7 +111,8 @@ class Activity:
             self.say(_("Cancelled."), rich_text.CAUTION)
 
     def say(self, message: str, colours: tuple[str, str] = rich_text.CALM) -> None:
-        self.ui.messageLabel.text = rich_text.box(rich_text.message(message), colours) if message else ""
+        html = rich_text.with_places_linked(rich_text.message(message), ink=colours[1])
+        self.ui.messageLabel.text = rich_text.box(html, colours) if message else ""
         self.ui.messageLabel.visible = bool(message)
         self.ui.runningRow.visible = self.task is not None
         self._slot.visible = bool(message or self.task)

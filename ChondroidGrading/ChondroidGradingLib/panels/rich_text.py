@@ -1,5 +1,6 @@
 """The little HTML that Qt's labels can draw. Every function that takes text escapes it."""
 
+import re
 from collections.abc import Iterable
 from html import escape
 
@@ -21,6 +22,11 @@ def message(plain: str) -> str:
     spaced = '<tt style="white-space:pre-wrap">{}</tt>'
     lines = plain.split("\n")
     return "<br>".join(spaced.format(text(line)) if "  " in line else text(line) for line in lines)
+
+
+def with_places_linked(html: str, ink: str) -> str:
+    """Each R,A,S position becomes a link to itself."""
+    return re.sub(r"(?:-?\d+\.\d,){2}-?\d+\.\d\b", rf'<a style="color:{ink}" href="\g<0>">\g<0></a>', html)
 
 
 def bold(plain: str) -> str:

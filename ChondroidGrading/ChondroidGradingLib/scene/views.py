@@ -101,6 +101,12 @@ def show_mark(lesion: Lesion, sign: str) -> None:
     marks.lay_on_the_views(lesion)
 
 
+def show_place(point_ras_mm: Sequence[float]) -> None:
+    """In the middle of every view."""
+    for view in layouts.shown_views():
+        view.GetSliceNode().JumpSliceByCentering(*point_ras_mm)
+
+
 def show_volume(volume: Node) -> None:
     """The whole of one scan, in its own three planes."""
     voxels = volume_voxels(volume)
