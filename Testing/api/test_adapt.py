@@ -150,7 +150,10 @@ def test_a_grade_that_is_absent_here_is_named_and_stays_possible(parent, one_rep
 def test_it_says_when_retraining_is_better(parent, one_repeat):
     other = WORLD.cohort((40, 20, 15), 3)
     swapped = replace(other, values=other.values.set_axis(other.values.columns[::-1], axis=1))
-    assert "Retraining is better" in api.adapt(as_sheet(swapped), parent).summary
+    summary = api.adapt(as_sheet(swapped), parent).summary
+    assert "Retraining is better" in summary
+    assert "ranks these patients worse than that one" in summary
+    assert summary.index("After adapting") < summary.index("Before adapting")
 
 
 def test_a_nomogram_with_scans_signs_and_a_missing_sequence_adapts(one_repeat):

@@ -1,4 +1,6 @@
 import operator
+import subprocess
+import sys
 import time
 from functools import partial
 
@@ -7,6 +9,13 @@ import pytest
 from chondroid.cohort.processes import Compute, run_locally
 from chondroid.contract.errors import InputError
 from support import jobs
+
+
+def test_joblib_is_loaded_before_any_thread_starts_a_process():
+    script = (
+        "import sys; from chondroid.cohort.processes import CaseProcess as P; P(1); sys.modules['joblib']"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_each_kind_of_failure_costs_only_its_own_case(tmp_path):

@@ -7,10 +7,10 @@ from slicer.i18n import tr as _
 
 from chondroid.contract import passages
 from chondroid.contract.grades import class_label
-from chondroid.contract.names import class_names
+from chondroid.contract.names import class_names, intended_use
 from chondroid.contract.passages import Passage, Text
 from chondroid.contract.result import FeatureEffect, ModelSummary, Result
-from chondroid.contract.wording import INTENDED_USE, effect_answer, effect_title, feature_text, percent
+from chondroid.contract.wording import effect_answer, effect_title, feature_text, percent
 from ChondroidGradingLib.panels import rich_text
 from ChondroidGradingLib.panels.rich_text import bold, heading, paragraph, small, text
 
@@ -33,7 +33,7 @@ def details(result: Result) -> str:
         _html([passages.triage(result), passages.notes(result)]),
         small(_("To correct a diameter, drag its line in the views and press Grade again."))
         * bool(result.measurements and result.measurements.lines_ras_mm),
-        small(INTENDED_USE),
+        small(intended_use(result.model)),
     )
     return "".join(parts)
 

@@ -12,7 +12,7 @@ from chondroid.api.opening import ModelSource, open_model, open_segmenter, segme
 from chondroid.api.reading import scans_of
 from chondroid.contract.case import Case, File, as_path
 from chondroid.contract.cortex import Cortex
-from chondroid.contract.errors import StepError
+from chondroid.contract.errors import InputError, StepError
 from chondroid.contract.fields import Fields
 from chondroid.contract.progress import Progress, announce
 from chondroid.contract.records import to_json
@@ -67,6 +67,10 @@ def grade(
 
     `study` is a folder, zip or DICOMDIR from which the case takes the series, and the outline, that it lacks.
     """
+    if not isinstance(case, Case):
+        raise InputError(
+            f"The case is given as {type(case).__name__}. Give a Case, or give rows of features to grade_cohort."
+        )
     session, chosen = session or Session(), list[str]()
     if study is not None:
         from chondroid.cohort.study import with_study

@@ -49,9 +49,5 @@ class GradedCase(Result):
     def __str__(self) -> str:
         return self.paragraph or ""
 
-    def __repr__(self) -> str:
-        found = f"grade={self.grade!r}" if self.grade else f"reasons={self.reasons!r}"
-        return f"GradedCase(case_id={self.case_id!r}, status={self.status!r}, {found}, warnings={self.warnings!r})"
-
     def _repr_html_(self) -> str:
         return in_notebook(report_html(self, self._evidence))

@@ -52,7 +52,7 @@ class StudyOptions(TableOptions, total=False):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StudyResult:
-    """A study's `metrics`, `warnings` and `summary`, and `content`, which is its JSON. A notebook shows its page."""
+    """A study's `metrics`, `warnings`, `excluded` cases and whole `content`. A notebook shows its page."""
 
     content: Mapping[str, Any]  # what its JSON file holds
     summary: str
@@ -79,6 +79,12 @@ class StudyResult:
     @property
     def warnings(self) -> Sequence[str]:
         return tuple(self.content["warnings"])
+
+    @property
+    def excluded(self) -> Mapping[str, str]:
+        """By case id: why it was left out of the study."""
+        excluded: Mapping[str, str] = self.content.get("excluded", {})
+        return excluded
 
     @cached_property
     def page(self) -> StudyPage:

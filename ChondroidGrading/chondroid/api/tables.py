@@ -61,7 +61,7 @@ def as_table(
 
 def as_names(names: Sequence[str] | None) -> list[str]:
     """A lone string is a list with commas, as on the command line."""
-    return comma_list(names) if isinstance(names, str) else list(names or ())
+    return comma_list(names) if isinstance(names, str) else [str(name) for name in names or ()]
 
 
 def with_outlines(

@@ -91,6 +91,8 @@ class Cohort:
 
     def without(self, *case_ids: str) -> "Cohort":
         """For holding cases out of training."""
+        if not all(isinstance(case_id, str) for case_id in case_ids):
+            raise InputError("Name the cases by their ids, as in without('001', '002').")
         left_out = set(case_ids)
         if unknown := left_out - {case.case_id for case in self}:
             raise InputError(f"{self.name} has no case '{min(unknown)}'. Check the id.")
@@ -103,7 +105,10 @@ class Cohort:
         return len(self.rows)
 
     def __getitem__(self, case_id: str) -> Case:
-        return {case.case_id: case for case in self}[case_id]
+        for case in self:
+            if case.case_id == case_id:
+                return case
+        raise KeyError(f"{self.name} has no case {case_id!r}. Give an id, or use list(cohort) for positions.")
 
     def __repr__(self) -> str:
         grades = Counter(row.grade or "no grade" for row in self.rows)
@@ -150,7 +155,7 @@ def _cohort(sheet: Sheet, id_column: str | None, label_column: str | None, class
     if sheet.cells.empty:
         problems.append("There is no row below the header. Add a row for each lesion.")
     readers, reader_problems = reader_columns(sheet)
-    facts, notes = read_facts(sheet, columns, classes)
+    facts, notes = read_facts(sheet, columns, [str(name) for name in classes])
     others = [column for column in sheet.columns if column not in {*columns.values(), *readers.values()}]
     rows = []
     for row, cells in zip(facts, sheet.cells.to_dict("records"), strict=True):

@@ -77,6 +77,12 @@ class CaseProcess:
     """A child process that takes one job after another, and is replaced when it dies."""
 
     def __init__(self, threads: int) -> None:
+        # Here, and from its top: threads that import one of its parts at once can each see the other's half done.
+        import joblib
+
+        # Forking after ITK has started its threads can deadlock, and multiprocessing's own spawn would run the
+        # caller's script again.
+        self._context = joblib.externals.loky.backend.get_context("loky")
         self._threads = threads
         self._child: Any = None
 
@@ -104,18 +110,15 @@ class CaseProcess:
             self._child.join()
 
     def _start(self) -> None:
-        from joblib.externals.loky.backend import get_context
-
-        # Forking after ITK has started its threads can deadlock, and multiprocessing's own spawn would run the
-        # caller's script again. The libraries read these variables when the first job imports them.
-        context = get_context("loky")
+        # The libraries read these variables when the first job imports them.
         wanted = {"OMP_WAIT_POLICY": "PASSIVE", **dict.fromkeys(_THREAD_VARIABLES, str(self._threads))}
         environment = {name: os.environ.get(name, value) for name, value in wanted.items()}
-        self._pipe, far_end = context.Pipe()
-        self._child = context.Process(
+        self._pipe, far_end = self._context.Pipe()
+        child = self._context.Process(
             target=_serve, args=(far_end, os.getpid()), daemon=True, env=environment
         )
-        self._child.start()
+        child.start()
+        self._child = child  # only now can it be stopped
         far_end.close()
 
     def _watch(self, memory_bytes: float, minutes: float) -> Failure | None:

@@ -41,7 +41,8 @@ _SOURCE_WORDS = {
 
 
 def class_label(name: str) -> str:
-    return _LABELS.get(name, name)
+    """A bare number would run into the figures beside it."""
+    return f"Class {name}" if name.isdecimal() else _LABELS.get(name, name)
 
 
 def parse_grade(text: str, chondroid: bool = False) -> str:

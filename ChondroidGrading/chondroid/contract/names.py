@@ -7,7 +7,7 @@ from chondroid.contract.grades import CHONDROID_CLASSES, class_label
 from chondroid.contract.model_claims import cutoff_sentences, misses_sentences, overcall_sentences
 from chondroid.contract.result import ModelSummary, Recommendation, Result, Triage
 from chondroid.contract.sites import AXIAL, HAND_OR_FOOT, LONG_BONE, SITE_GROUPS
-from chondroid.contract.wording import listed, percent
+from chondroid.contract.wording import INTENDED_USE, listed, percent
 
 ENCHONDROMA, GRADE_1, GRADE_2_3 = CHONDROID_CLASSES
 ANSWER_LABELS = {"not_benign": "Chance that it is not benign", "high_grade": "Chance of a high grade"}
@@ -28,6 +28,12 @@ def is_of_another_disease(model: ModelSummary | None) -> bool:
         and ENCHONDROMA not in model.class_counts
         and not re.search("(?i)cartilag|chondr", model.disease)
     )
+
+
+def intended_use(model: ModelSummary | None) -> str:
+    if model and is_of_another_disease(model):
+        return f"Research use only. The model is for {model.disease}, and does not make that diagnosis."
+    return INTENDED_USE
 
 
 def triage_headline(triage: Triage) -> str:

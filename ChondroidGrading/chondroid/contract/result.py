@@ -184,7 +184,7 @@ class Recommendation(Record):
     policy: str | None = None  # the name of the centre's policy, if one was given
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Result(Record):
     """Every key of result.json as an attribute. `Result.from_json` reads a stored one."""
 
@@ -222,3 +222,8 @@ class Result(Record):
     )  # the report's text, by heading
     paragraph: str | None = field(default=None, metadata=OPTIONAL_KEY)  # that text, to paste
     cortex: Cortex | None = field(default=None, metadata=OPTIONAL_KEY)  # the proposed scalloping
+
+    def __repr__(self) -> str:
+        found = f"grade={self.grade!r}" if self.grade else f"reasons={self.reasons!r}"
+        about = f"case_id={self.case_id!r}, status={self.status!r}, {found}, warnings={self.warnings!r}"
+        return f"{type(self).__name__}({about})"

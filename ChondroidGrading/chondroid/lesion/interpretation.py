@@ -47,9 +47,7 @@ def interpret(result: Result, policy: Policy = BUILT_IN) -> Result:
     if result.status == "failed":
         return replace(result, recommendation=recommendation)
     text = report_text(result, recommendation)
-    return replace(
-        result, recommendation=recommendation, text=text, paragraph=plain_text(text, result.phantom)
-    )
+    return replace(result, recommendation=recommendation, text=text, paragraph=plain_text(text, result))
 
 
 def _disagreement(result: Result, fields: Fields, grade: str, classes: list[str]) -> list[str]:

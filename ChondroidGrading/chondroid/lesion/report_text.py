@@ -8,6 +8,7 @@ from chondroid.contract.fields import Fields
 from chondroid.contract.names import (
     answer_sentences,
     class_phrases,
+    intended_use,
     is_of_another_disease,
     plausible_sentences,
     source_sentence,
@@ -17,7 +18,6 @@ from chondroid.contract.sequences import series_label
 from chondroid.contract.sites import OTHER, side_in, site_label
 from chondroid.contract.thresholds import AGGRESSIVE_SIGNS, BACTIP_ARC_DEG, BACTIP_BENIGN
 from chondroid.contract.wording import (
-    INTENDED_USE,
     SYNTHETIC,
     arc_text,
     diameter_text,
@@ -66,9 +66,9 @@ def report_text(result: Result, recommendation: Recommendation) -> dict[str, lis
     }
 
 
-def plain_text(text: Mapping[str, Sequence[str]], phantom: bool) -> str:
+def plain_text(text: Mapping[str, Sequence[str]], result: Result) -> str:
     parts = ("\n".join([f"{heading}:", *lines]) for heading, lines in text.items())
-    return "\n\n".join([*[SYNTHETIC] * phantom, *parts, INTENDED_USE])
+    return "\n\n".join([*[SYNTHETIC] * result.phantom, *parts, intended_use(result.model)])
 
 
 def _place(fields: Fields) -> str:

@@ -44,6 +44,8 @@ def archive_bytes(kind: ArchiveKind, manifest: Mapping[str, Any], members: Mappi
 
 def read_archive(path: Path, kind: ArchiveKind) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The manifest, and the other members by name."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the {kind.name} file in it.")
     if not path.is_file():
         raise InputError(f"The {kind.name} file {path} does not exist. Check the path.")
     try:
@@ -54,7 +56,7 @@ def read_archive(path: Path, kind: ArchiveKind) -> tuple[dict[str, Any], dict[st
             return manifest, {name: archive.read(name) for name in archive.namelist() if name != _MANIFEST}
     except _DAMAGE as error:
         raise InputError(
-            f"{path} is damaged, or is not a {kind.name} file ({error}). Get a fresh copy of it."
+            f"{path} is damaged, or is not a {kind.name} file ({error}). Check the path, or get a fresh copy."
         ) from error
 
 

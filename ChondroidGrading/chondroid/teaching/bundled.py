@@ -1,8 +1,10 @@
 """The model and the segmenter that ship with the product. Both were trained on phantoms, and accept no other."""
 
+import os
 from pathlib import Path
 
 from chondroid.contract.case import File, as_path
+from chondroid.contract.errors import InputError
 
 TEACHING = "teaching"
 TEACHING_MODEL = Path(__file__).with_name("teaching.chondroid")
@@ -10,6 +12,10 @@ TEACHING_SEGMENTER = Path(__file__).with_name("teaching.segmenter")
 
 
 def model_path(file: File) -> Path:
+    if not isinstance(file, str | os.PathLike):
+        raise InputError(
+            f"The model is given as {type(file).__name__}. Give a Model, such as a study's `model`, or a file's path."
+        )
     return TEACHING_MODEL if file == TEACHING else as_path(file)
 
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from chondroid import __version__
 from chondroid.contract import passages
-from chondroid.contract.names import is_of_another_disease
+from chondroid.contract.names import intended_use, is_of_another_disease
 from chondroid.contract.passages import Text
 from chondroid.contract.result import Result
 from chondroid.contract.signature import Signature
 from chondroid.contract.sites import side_in, site_label
-from chondroid.contract.wording import INTENDED_USE, sentence_case
+from chondroid.contract.wording import sentence_case
 from chondroid.lesion.history import History, MaskedImage
 from chondroid.reports.case.cortex_figure import cortex_section
 from chondroid.reports.case.grade_sections import explanation_section, grade_section
@@ -47,7 +47,7 @@ def build_page(result: Result, views: Mapping[str, MaskedImage], history: Histor
         [PageSection.of(passages.notes(result))],
     ]
     filled = [[section for section in row if section.items] for row in rows]
-    title, footer = f"Case {result.case_id}", f"{INTENDED_USE} ChondroidGrading {__version__}."
+    title, footer = f"Case {result.case_id}", f"{intended_use(result.model)} ChondroidGrading {__version__}."
     return Page(title, [row for row in filled if row], footer, title[:60], result.paragraph or "")
 
 

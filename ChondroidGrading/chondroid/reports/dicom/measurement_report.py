@@ -11,11 +11,11 @@ from pydicom.sr.coding import Code
 
 from chondroid.contract.case import flip_ras_lps
 from chondroid.contract.fields import Fields
+from chondroid.contract.names import intended_use
 from chondroid.contract.result import Measurements, Result
 from chondroid.contract.sequences import sequence_of
 from chondroid.contract.signature import Signature
 from chondroid.contract.signs import CHECKLIST_LABELS
-from chondroid.contract.wording import INTENDED_USE
 from chondroid.reports.dicom.segmentation import ABNORMAL_STRUCTURE, LESION
 from chondroid.reports.dicom.source_images import PRODUCT, new_series
 
@@ -162,7 +162,7 @@ def _text(result: Result) -> sr.ContainerContentItem:
         Code("C0034375", "UMLS", "Qualitative Evaluations"), relationship_type="CONTAINS"
     )
     passages = [(_HEADINGS[heading], " ".join(lines)) for heading, lines in (result.text or {}).items()]
-    passages.append((codes.DCM.Comment, INTENDED_USE))
+    passages.append((codes.DCM.Comment, intended_use(result.model)))
     container.ContentSequence = sr.ContentSequence(
         [sr.TextContentItem(*each, "CONTAINS") for each in passages]
     )

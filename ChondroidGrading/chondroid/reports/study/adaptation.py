@@ -15,17 +15,31 @@ _SHIFTS_DRAWN = 15
 
 def adaptation_in_words(content: Json) -> list[str]:
     adaptation = content["adaptation"]
-    shifts, retrained = adaptation["shifts"], adaptation["retrained"]
+    shifts, before, retrained = adaptation["shifts"], adaptation["before"], adaptation["retrained"]
     lines = [
-        f"Before adapting: {calls_in_words(content, adaptation['before'])}",
-        f"{sum(each['shifted'] for each in shifts)} of {counted(len(shifts), 'feature')} had shifted.",
+        f"Before adapting: {calls_in_words(content, before)} AUC {estimate_text(before['metrics']['auc'])}.",
+        f"{sum(each['shifted'] for each in shifts)} of the model's {counted(len(shifts), 'feature')} had shifted.",
+        _against(before, "the original"),
     ]
     if retrained:
+        auc = estimate_text(retrained["metrics"]["auc"])
         lines.append(
-            f"A model of these patients alone has an AUC of {estimate_text(retrained['metrics']['auc'])}; the adapted "
-            f"one gains {estimate_text(retrained['auc_gain'])} on it."
+            f"A model of these patients alone has an AUC of {auc}. {_against(retrained, 'that one')}"
         )
+    if content["missed"] and content["missed"]["count"] > before["missed"]["count"]:
+        lines.append("The adapted model missed more cases of a higher class than the original did.")
     return lines
+
+
+def _against(rival: Json, name: str) -> str:
+    gain = rival["auc_gain"]
+    if (gain["low"] or 0) > 0:
+        verdict = f"The adapted model ranks these patients better than {name}"
+    elif (gain["high"] or 0) < 0:
+        verdict = f"The adapted model ranks these patients worse than {name}"
+    else:
+        verdict = f"These patients cannot show whether the adapted model ranks better than {name}"
+    return f"{verdict}: the difference in AUC is {estimate_text(gain)}."
 
 
 def adaptation_section(content: Json) -> StudySection:
@@ -73,7 +87,10 @@ def _before_and_after(content: Json) -> Table:
     rows.append(
         {"Measure": "Cases withheld", "Before": before["withheld"], "After": content["withheld"]["count"]}
     )
-    return Table("before_and_after", "On local patients that the adaptation never saw", rows)
+    note = (
+        "The AUC ranks cases within each fold, so the one before can differ a little from that of 'validate'."
+    )
+    return Table("before_and_after", "On local patients that the adaptation never saw", rows, note)
 
 
 def _shift_chart(shifts: list[Json]) -> Block:
@@ -91,7 +108,7 @@ def _shift_chart(shifts: list[Json]) -> Block:
         axes.axvline(0, color=GREY, linewidth=0.8, linestyle=":")
         axes.set_yticks(data.index, [wrapped(each["description"], 62) for each in shown])
         axes.set(
-            xlabel="Local values less the training cohort's, in SDs within a class",
+            xlabel="Shift from the training cohort, in SDs",
             ylim=(len(shown) - 0.4, -0.6),
         )
     return Chart(

@@ -2,7 +2,7 @@
 
 from chondroid.contract.grades import class_label
 from chondroid.contract.model_claims import CUTOFF_REASONS
-from chondroid.contract.names import ENCHONDROMA, is_chondroid
+from chondroid.contract.names import ENCHONDROMA, is_chondroid, short_phrase
 from chondroid.contract.records import Json
 from chondroid.contract.wording import listed
 from chondroid.model.conformal import patients_needed
@@ -16,7 +16,7 @@ def calls_in_words(content: Json, own: Json | None = None) -> str:
     """`own` holds another model's `calls` and `missed`, in place of the study's."""
     calls, missed = ((own or content)[key] for key in ("calls", "missed"))
     rates = [
-        f"{_in_a_sentence(name)} {share_text(each['sensitivity'])}"
+        f"{short_phrase(name)} {share_text(each['sensitivity'])}"
         for name, each in calls.items()
         if each["patients"]
     ]
@@ -26,15 +26,10 @@ def calls_in_words(content: Json, own: Json | None = None) -> str:
     lowest = content["classes"][0]
     are_cancers = is_chondroid(content["classes"]) and lowest == ENCHONDROMA
     what = (
-        "cancers called benign" if are_cancers else f"cases of a higher class called {_in_a_sentence(lowest)}"
+        "cancers called benign" if are_cancers else f"cases of a higher class called {short_phrase(lowest)}"
     )
-    average = " on average" * content["splitting"]["repeated"]
+    average = " on average over the repeats" * content["splitting"]["repeated"]
     return f"{missed['count']:g} of {missed['lesions']} {what}{average}: {share_text(missed['share'])}. {sensitivities}"
-
-
-def _in_a_sentence(name: str) -> str:
-    """A class that is a bare number would run into the figures beside it."""
-    return f"class {name}" if name.isdecimal() else class_label(name)
 
 
 def calls_rows(content: Json, calls: Json) -> list[Json]:
@@ -105,12 +100,12 @@ def _cutoffs(content: Json) -> str | None:
     if not (model and model["cutoffs"]):
         return None
     steps = [
-        f"{cutoff:.0%} for above {class_label(name)}"
+        f"above {short_phrase(name)} from a probability of {cutoff:.0%}"
         for name, cutoff in zip(content["classes"], model["cutoffs"], strict=False)
     ]
     return (
-        f"The grade is the highest class whose probability reaches its cut-off: {listed(steps)} in the saved model. "
-        f"Each is {CUTOFF_REASONS[model['cutoff_rule']]}. The probabilities themselves are not altered."
+        f"The saved model grades a case {listed(steps)}. "
+        f"The cut-offs are {CUTOFF_REASONS[model['cutoff_rule']]}. The probabilities themselves are not altered."
     )
 
 

@@ -10,6 +10,7 @@ from chondroid.contract.grades import class_label
 from chondroid.contract.records import Json
 from chondroid.contract.result import ModelSummary
 from chondroid.contract.wording import counted
+from chondroid.model.local_validation import CHANCE_AUC
 from chondroid.reports.study import record, results
 from chondroid.reports.study.adaptation import adaptation_in_words, adaptation_section
 from chondroid.reports.study.charts import family_chart, importance_chart
@@ -98,7 +99,11 @@ def _lead(study: Study) -> str:
         content["flow"]["tested_patients"], "held-out phantom" if content["phantom"] else "held-out patient"
     )
     whose = "The variant picked in training scored " if "winner" in content else ""
-    return f"{calls_in_words(content)} {whose}{figures} on {who}; {study.plan.description}."
+    # A model that calls everything high misses nothing, which must not be the first thing read.
+    is_chance = (content["metrics"]["auc"]["low"] or 0) <= CHANCE_AUC
+    opening = "The model is not shown to be better than chance. " * is_chance
+    opening += "After adapting: " * ("adaptation" in content)
+    return f"{opening}{calls_in_words(content)} {whose}{figures} on {who}; {study.plan.description}."
 
 
 def _model_section(content: Json) -> StudySection:
