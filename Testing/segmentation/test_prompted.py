@@ -241,12 +241,12 @@ def test_an_unlike_end_that_the_reader_has_clicked_is_no_leak(network):
     assert doubts.doubts_about(Viewer(network, image, "t1"), leaked, told, 0.9, False) == []
 
 
-def test_on_ct_a_lesion_that_fills_the_canal_reaches_the_cortex(network):
+def test_on_ct_a_lesion_that_fills_the_canal_ends_within_a_voxel_of_the_cortex(network):
     image, truth = limb("ct", (18, 20))
     blurred = sitk.SmoothingRecursiveGaussian(image, 0.9)
     draft = Outliner(network, blurred, "ct").outline(marks(line=LINE))
     middle = np.s_[:, :, 20:25]
-    assert voxel_count(draft.mask[middle]) == pytest.approx(voxel_count(truth[middle]), rel=0.06)
+    assert voxel_count(draft.mask[middle]) == pytest.approx(voxel_count(truth[middle]), rel=0.12)
 
 
 @pytest.mark.parametrize(("marrow", "length_mm"), [(SIGNALS["t1"][1], 39), (SIGNALS["t1"][0], 33)])

@@ -42,9 +42,6 @@ def found_in(viewer: Viewer, box: Frame, rough: NDArray[np.bool_], walled: bool)
         closer = vote(viewer, frame, rough, FAINT)
         if (inside := closer.inside()).any():
             votes, depths_mm = closer, snapped(viewer, frame, inside).depths_mm
-    if viewer.sequence == "ct" and (depths_mm > 0).any():
-        # In the network's soft-tissue window the cortex blooms, so its edge is two steps away.
-        depths_mm = snapped(viewer, frame, depths_mm > 0).depths_mm
     if walled and votes.manner == FAINT and (depths_mm > 0).any():
         depths_mm = _pushed(depths_mm, frame, _at_the_walls(depths_mm > 0, frame), 1.0, 1.7)[0]
     if walled:
