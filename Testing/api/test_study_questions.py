@@ -56,7 +56,7 @@ def study(recipe, other):
 def test_a_study_leads_with_the_cancers_called_benign_and_each_grades_sensitivity(study):
     missed = study.content["missed"]
     assert study.summary.startswith(f"{missed['count']:g} of 26 cancers called benign on average")
-    assert "Sensitivity: Enchondroma" in study.summary.splitlines()[0]
+    assert "Sensitivity: enchondroma" in study.summary.splitlines()[0]
     summary = study.model.summary()
     assert (summary.calls, summary.evidence) == (
         study.content["calls"],
