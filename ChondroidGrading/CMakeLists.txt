@@ -245,10 +245,12 @@ set(MODULE_PYTHON_SCRIPTS
   chondroid/lesion/cortex/axis.py
   chondroid/lesion/cortex/figures.py
   chondroid/lesion/cortex/flags.py
+  chondroid/lesion/cortex/intact.py
   chondroid/lesion/cortex/loss.py
   chondroid/lesion/cortex/of_lesion.py
   chondroid/lesion/cortex/proposal.py
   chondroid/lesion/cortex/scan.py
+  chondroid/lesion/cortex/sheet.py
   chondroid/lesion/cortex/walls.py
   chondroid/lesion/follow_up.py
   chondroid/lesion/growth.py

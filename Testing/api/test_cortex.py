@@ -121,10 +121,18 @@ def test_ct_is_preferred_and_the_length_stays_on_t1():
 
 
 def test_t1_cannot_clear_a_wall_that_ct_left_in_doubt():
-    ct, t1 = eroded(80, 0.235, "ct"), eroded(0)
+    ct, t1 = eroded(80, 0.14, "ct"), eroded(0)
     case = api.Case(images={"t1": t1.image, "ct": ct.image}, series_masks={"t1": t1.mask, "ct": ct.mask})
     found = api.cortex(case)
     assert (found.series, found.arc_deg) == ("ct", None)
+
+
+@pytest.mark.parametrize(("t1_arc_deg", "series"), [(0, "ct"), (200, "t1")])
+def test_a_lower_bound_stands_unless_another_scan_shows_more(t1_arc_deg, series):
+    ct, t1 = eroded(200, sequence="ct"), eroded(t1_arc_deg)
+    images = {"t1": t1.image, "ct": ct.image[:, ::5]}
+    found = api.cortex(api.Case(images=images, series_masks={"t1": t1.mask, "ct": ct.mask[:, ::5]}))
+    assert (found.series, found.lower_bound) == (series, series == "ct")
 
 
 def test_a_squat_lesion_in_a_tilted_bone_is_measured_along_the_bone(graded):

@@ -42,11 +42,18 @@ def lying(resample):
     return lambda trial: turned(trial.inserted, 30, (0.6, 0.8, 0), resample)
 
 
+def coronal(trial):
+    image, mask = trial.inserted.image, sitk.Cast(trial.inserted.mask, sitk.sitkFloat32)
+    factors = (1, round(4 / image.GetSpacing()[1]), 1)
+    return sitk.BinShrink(image, factors), sitk.BinShrink(mask, factors) >= 0.5
+
+
 # Each gives the image and the outline, and is tried on every so many lesions.
 CHANGES = {
     "outlined a voxel too wide": (outlined(sitk.BinaryDilate), 1),
     "outlined a voxel too narrow": (outlined(sitk.BinaryErode), 1),
     "turned 30 degrees and sliced again": (lying(resample=True), 2),
+    "in coronal slices of 4 mm": (coronal, 2),
     "turned 30 degrees in its header": (lying(resample=False), 5),
     "stored in another axis order": (
         lambda trial: [sitk.DICOMOrient(part, "SRA") for part in (trial.inserted.image, trial.inserted.mask)],
@@ -69,6 +76,7 @@ def report(title, pairs):
         "erosions of 2 mm or more that got a figure": counted([c.arc_deg is not None for _, c in eroded]),
         "median arc error": f"{np.median(np.abs(errors_deg)):.1f}, signed {np.median(errors_deg):+.1f}",
         "within 25 degrees": counted(np.abs(errors_deg) <= 25),
+        "over 25 degrees too wide": counted(errors_deg > 25),
         "called no scalloping": counted([c.arc_deg == 0 for _, c in told]),
         "right side of 36 degrees": counted(
             [(c.arc_deg >= BACTIP_ARC_DEG) == (t.arc_deg >= BACTIP_ARC_DEG) for t, c in told]
@@ -95,7 +103,7 @@ def report_change(name, pairs, plain):
     lost = sum(was is not None and now is None for was, now in arcs_deg)
     print(
         f"{name}: changed by 10 degrees at most: {counted(changes_deg <= 10)}, "
-        f"worst {changes_deg.max():.0f}; {lost} more could no longer be told"
+        f"worst {changes_deg.max(initial=0):.0f}; {lost} more could no longer be told"
     )
 
 

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -7,6 +9,7 @@ from chondroid.contract.cortex import UNTOUCHED
 from chondroid.imaging.geometry import Grid
 from chondroid.lesion.cortex.proposal import propose_on
 from support.bones import DEVELOPMENT
+from support.erosion_trials import inserted_trials
 from support.erosions import Erosion, turned
 from support.shared_data import DATA, needs_shared
 from support.tubes import CANAL_MM, eroded, tube
@@ -45,7 +48,7 @@ def test_the_protractor_and_the_map_lie_on_the_erosion():
     assert found.protractor.centre == pytest.approx((0, 0, 0), abs=2.1)
     assert found.protractor.centre[:2] == pytest.approx((0, 0), abs=0.5)
     lost_mm = np.array([[0 if cell == UNTOUCHED else float(cell) for cell in row] for row in found.map.cells])
-    deepest = found.map.point(*np.unravel_index(lost_mm.argmax(), lost_mm.shape))
+    deepest = np.mean([found.map.point(*cell) for cell in np.argwhere(lost_mm == lost_mm.max())], axis=0)
     assert deepest == pytest.approx((-CANAL_MM, 0, 0), abs=3)  # RAS, so the left is negative
 
 
@@ -78,8 +81,48 @@ def test_an_outline_that_overlaps_whole_cortex_makes_no_scalloping():
     assert propose_on(whole.image, sitk.BinaryDilate(whole.mask, (2, 2, 0)), "t1").arc_deg == 0
 
 
-def test_an_outline_that_stops_short_of_an_erosion_does_not_hide_it():
-    assert "that the outline reaches it" in propose_on(eroded(60, 0.8).image, eroded(0).mask, "t1").reason
+def test_an_outline_that_leaves_out_the_scallop_still_gives_its_arc():
+    found = propose_on(eroded(60, 0.8).image, eroded(0).mask, "t1")
+    assert found.arc_deg == pytest.approx(60, abs=10)
+    assert found.protractor.is_deep
+
+
+@pytest.mark.parametrize("sequence", ["ct", "t1"])
+def test_an_outline_that_leaks_into_whole_cortex_is_doubted_and_makes_no_scalloping(sequence):
+    found = propose_on(eroded(0, sequence=sequence).image, eroded(60, 0.95, sequence).mask, sequence)
+    assert found.arc_deg is None
+
+
+@pytest.mark.parametrize("change", [sitk.BinaryDilate, sitk.BinaryErode])
+def test_an_outline_a_voxel_out_gives_the_same_arc(change):
+    worn = inserted_in(tube(), Erosion(0, 100, 0.5, profile="sloping"), plain_blend=True)
+    found = propose_on(worn.image, change(worn.mask, (1, 1, 0)), "t1")
+    assert found.arc_deg == pytest.approx(proposed(worn).arc_deg, abs=10)
+
+
+def test_an_erosion_as_long_as_the_lesion_is_not_taken_for_the_wall_itself():
+    found = proposed(inserted_in(tube(), Erosion(0, 150, 0.45, 44, "steep"), length_mm=40))
+    assert found.arc_deg == pytest.approx(150, abs=20)
+    assert found.depth_share == pytest.approx(0.45, abs=0.12)
+
+
+def test_the_zeros_that_pad_a_resampled_mri_are_not_cortex():
+    whole = eroded(0)
+    voxels = sitk.GetArrayFromImage(whole.image)
+    voxels[:, :, 50:] = 0
+    found = propose_on(Grid.of(whole.image).image_from(voxels), whole.mask, "t1")
+    assert "outside the scan" in found.reason
+
+
+@pytest.mark.parametrize(
+    ("angle_deg", "slice_voxels", "is_found"), [(0, 5, True), (90, 5, False), (0, 9, False)]
+)
+def test_coronal_slices_give_a_lower_bound_for_the_sides_and_never_none(angle_deg, slice_voxels, is_found):
+    worn, factors = inserted_in(tube(), Erosion(angle_deg, 70, 0.6)), (1, slice_voxels, 1)
+    mask = sitk.BinShrink(sitk.Cast(worn.mask, sitk.sitkFloat32), factors) >= 0.5
+    found = propose_on(sitk.BinShrink(worn.image, factors), mask, "t1")
+    assert found.lower_bound == is_found
+    assert 36 < found.arc_deg < 80 if is_found else "mm across the bone" in found.reason
 
 
 @pytest.mark.parametrize("sequence", ["ct", "t1"])
@@ -171,7 +214,7 @@ def test_a_thin_cortex_cannot_be_told():
 
 
 def test_a_loss_too_slight_to_be_sure_of_is_not_called_none():
-    found = proposed(inserted_in(tube("ct"), Erosion(0, 80, 0.235)), "ct")
+    found = proposed(inserted_in(tube("ct"), Erosion(0, 80, 0.14)), "ct")
     assert found.arc_deg is None
     assert "not surely eroded" in found.reason
 
@@ -213,3 +256,25 @@ def test_real_cortex_that_a_lesion_touches_is_not_called_eroded(name):
     found = propose_on(sitk.ReadImage(folder / "t1.nrrd"), sitk.ReadImage(folder / "truth.nrrd"), "t1")
     assert found.axis is not None
     assert not found.arc_deg
+
+
+def real_trial(name, at, number):
+    bone = next(bone for bone in DEVELOPMENT if bone.name == name)
+    trials = inserted_trials(bone, at, 7, 2 if at in bone.shafts else 4)
+    return next(itertools.islice(trials, number, None)).inserted
+
+
+@needs_shared
+@pytest.mark.parametrize(("name", "at", "number"), [("STS_013 t1", 53, 3), ("STS_046 t1", 42, 7)])
+def test_a_scallop_three_voxels_wide_in_a_real_femur_is_not_called_none(name, at, number):
+    assert proposed(real_trial(name, at, number)).arc_deg != 0
+
+
+@needs_shared
+def test_the_thin_wall_of_a_real_trochanter_is_not_called_eroded():
+    assert proposed(real_trial("STS_012 ct", 33, 3), "ct").arc_deg is None
+
+
+@needs_shared
+def test_an_arc_does_not_run_on_through_the_uneven_wall_of_a_real_femur():
+    assert proposed(real_trial("STS_012 ct", 12, 5), "ct").arc_deg == pytest.approx(75, abs=15)

@@ -9,13 +9,11 @@ from scipy import ndimage
 from chondroid.contract.cortex import UNTOLD, UNTOUCHED, Cortex, CortexMap
 from chondroid.contract.protractor import Protractor, Vector
 from chondroid.lesion.cortex.axis import to_ras
-from chondroid.lesion.cortex.loss import ANGLE_COUNT, Unrolled
+from chondroid.lesion.cortex.loss import ANGLE_COUNT, FOOT_MM, Unrolled
 
-# An arc ends where the loss falls to this share, within limits.
-_SHOULDER_SHARE, _SHOULDER_MM = 0.18, (0.4, 0.8)
-_SLIGHT_MM, _ABOVE_SLIGHT_MM = 1.2, 0.45
+_FLANK_MM = 1.0  # The slope of a scallop's side is read from its foot to this loss.
 _BREACH_MM, _BREACH_SHARE = 0.6, 0.85
-_MAP_MARGIN_MM = 8.0
+_MAP_MARGIN_MM, _MAP_COLUMNS = 8.0, 60
 
 
 def figures(wall: Unrolled, judged: NDArray[np.bool_], blur_mm: NDArray, series: str) -> Cortex:
@@ -40,39 +38,29 @@ def figures(wall: Unrolled, judged: NDArray[np.bool_], blur_mm: NDArray, series:
         return whole
 
     lost_mm = np.where(eroded, wall.lost_mm, 0)
-    shoulder_mm = float(np.clip(_SHOULDER_SHARE * lost_mm.max(), *_SHOULDER_MM))
-    shoulder_mm = max(shoulder_mm, min(_above_background_mm(wall.lost_mm[touched]), lost_mm.max() / 2))
-    scalloped = lost_mm > shoulder_mm
     # Of slices whose arcs are nearly alike, the deeper is the worse.
-    level = int((scalloped.sum(axis=1) * (lost_mm.max(axis=1) / lost_mm.max()) ** 0.5).argmax())
+    level = int((eroded.sum(axis=1) * (lost_mm.max(axis=1) / lost_mm.max()) ** 0.5).argmax())
     section = Protractor(series, to_ras(centres_mm[level]), axis)
     shares = lost_mm / np.maximum(wall.intact_mm, 1e-6)
     # Where the wall is gone, the shares are all alike, and the deepest point is where it was thickest.
     depths = ndimage.uniform_filter(shares + 0.002 * lost_mm, 3, mode=("nearest", "wrap"))
     deepest = np.unravel_index(np.where(eroded, depths, 0).argmax(), shares.shape)
-    left_mm = _floor_mm(wall, int(deepest[0]), int(deepest[1]))
+    left_mm = _floor_mm(wall, lost_mm, int(deepest[0]), int(deepest[1]), blur_mm)
     remaining, normal = _depth_lines(wall, int(deepest[0]), int(deepest[1]), left_mm)
-    arcs = _arcs(wall, section, level, lost_mm[level], shoulder_mm, blur_mm)
+    arcs = _arcs(wall, section, level, lost_mm[level], blur_mm)
     protractor = replace(section, arcs=arcs, remaining=remaining, normal=normal)
-    step_mm = wall.heights_mm[1] - wall.heights_mm[0]
     # Along the bone, a slight loss runs on in the streaks of a normal wall.
-    worn = lost_mm.max(axis=1) > min(_SHOULDER_MM[1], lost_mm.max() / 2)
+    worn = lost_mm.max(axis=1) > min(_FLANK_MM, lost_mm.max() / 2)
     return replace(
         whole,
         arc_deg=protractor.arc_deg,
         depth_share=protractor.depth_share,
         depth_mm=round(float(wall.intact_mm[deepest]) - left_mm, 1),
         thinnest_mm=round(min(float(wall.thickness_mm[touched].min()), left_mm), 1),
-        length_mm=round(float(worn.sum() * step_mm)),
+        length_mm=round(float(worn.sum() * wall.sheet.step_mm)),
         breach_suspected=bool(np.sum((shares > _BREACH_SHARE) & (wall.thickness_mm < _BREACH_MM)) >= 3),
         protractor=protractor,
     )
-
-
-def _above_background_mm(lost_mm: NDArray) -> float:
-    """All the wall that a lesion touches can look a little thin. An arc must not run on through that."""
-    slight_mm = lost_mm[lost_mm < _SLIGHT_MM]
-    return float(np.median(slight_mm)) + _ABOVE_SLIGHT_MM if slight_mm.size else 0.0
 
 
 def _canal_centres_mm(wall: Unrolled) -> NDArray[np.float64]:
@@ -88,43 +76,41 @@ def _closest_level(wall: Unrolled) -> int:
 
 
 def _arcs(
-    wall: Unrolled, section: Protractor, level: int, lost_mm: NDArray, shoulder_mm: float, blur_mm: NDArray
+    wall: Unrolled, section: Protractor, level: int, lost_mm: NDArray, blur_mm: NDArray
 ) -> list[tuple[Vector, Vector]]:
-    surface = [to_ras(point) for point in wall.fan.points_mm(wall.intact_inner_mm)[level]]
+    """A scallop fades into the wall's noise, so each flank is carried on in a straight line to no loss."""
+    surface_deg = [
+        section.angle_deg(to_ras(point)) for point in wall.fan.points_mm(wall.intact_inner_mm)[level]
+    ]
     radius_mm = float(np.percentile(wall.walls.outer_mm[level], 75)) + 3
-    scalloped = lost_mm > shoulder_mm
-    if scalloped.all():
+    if lost_mm.min() > FOOT_MM:
         return [(section.point_at(0.1, radius_mm), section.point_at(359.9, radius_mm))]
+    angles_deg = surface_deg[lost_mm.argmin()] + np.arange(360.0)
+    ring_mm, blur_deg = (
+        np.interp(angles_deg, surface_deg, values, period=360)
+        for values in (lost_mm, np.degrees(blur_mm / np.maximum(wall.intact_inner_mm[level], 3)))
+    )
     arcs = []
-    for first in np.flatnonzero(scalloped & ~np.roll(scalloped, 1)):
-        count = int(np.roll(scalloped, -first).argmin())
-        last = (first + count - 1) % ANGLE_COUNT
-        start_deg = section.angle_deg(surface[first])
-        sweep_deg = (section.angle_deg(surface[last]) - start_deg) % 360 + 360 / ANGLE_COUNT
-        # Blur widens a narrow arc more than a wide one.
-        middle = (first + count // 2) % ANGLE_COUNT
-        blur_deg = np.degrees(1.5 * blur_mm[middle] / max(wall.intact_inner_mm[level, middle], 3))
-        sharp_deg = np.sqrt(max(sweep_deg**2 - blur_deg**2, sweep_deg**2 / 4))
-        # A shallow, sloping erosion runs on below the shoulder, for as far as its slope suggests.
-        run_mm = np.roll(lost_mm, -first)[:count]
-        flanks_deg = sweep_deg * np.mean(run_mm < 2 * shoulder_mm)
-        sharp_deg = min(sharp_deg + np.clip(0.7 * (flanks_deg - blur_deg), 0, sweep_deg / 4), 359.8)
-        start_deg += (sweep_deg - 360 / ANGLE_COUNT - sharp_deg) / 2
-        arcs.append(
-            (section.point_at(start_deg, radius_mm), section.point_at(start_deg + sharp_deg, radius_mm))
-        )
+    for (run,) in ndimage.find_objects(ndimage.label(ring_mm > FOOT_MM)[0]):
+        run_mm = ring_mm[run]
+        if run_mm.max() < min(_FLANK_MM, ring_mm.max()):
+            continue
+        foot_deg = angles_deg[run][[0, -1]]
+        flank_deg = angles_deg[run][run_mm >= min(_FLANK_MM, 0.75 * run_mm.max())][[0, -1]]
+        sweep_deg = foot_deg[1] - foot_deg[0] + 1
+        beyond_deg = np.abs(flank_deg - foot_deg) - blur_deg[run][[0, -1]] / 2
+        before_deg, after_deg = np.clip(beyond_deg, -sweep_deg / 4, min(sweep_deg / 5, (359 - sweep_deg) / 2))
+        ends_deg = foot_deg[0] - before_deg - 0.5, foot_deg[1] + after_deg + 0.5
+        arcs.append((section.point_at(ends_deg[0], radius_mm), section.point_at(ends_deg[1], radius_mm)))
     return arcs
 
 
-def _floor_mm(wall: Unrolled, level: int, angle: int) -> float:
+def _floor_mm(wall: Unrolled, lost_mm: NDArray, level: int, angle: int, blur_mm: NDArray) -> float:
     """The cortex left at a point. Blur fills in a narrow scallop by about as much as blurring it again would."""
-    step_mm = wall.heights_mm[1] - wall.heights_mm[0]
     turn_mm = 2 * np.pi * max(wall.intact_inner_mm[level, angle], 3) / ANGLE_COUNT
-    blurred_mm = ndimage.gaussian_filter(
-        wall.thickness_mm, (2 / step_mm, 1 / turn_mm), mode=("nearest", "wrap")
-    )
+    blurred_mm = wall.sheet.blurred(lost_mm, 2, 1.7 * np.clip(blur_mm[angle], 0.7, 1.5) / turn_mm)
     seen_mm = wall.thickness_mm[level, angle]
-    return float(np.clip(2 * seen_mm - blurred_mm[level, angle], seen_mm / 2, seen_mm))
+    return float(np.clip(seen_mm - (lost_mm - blurred_mm)[level, angle], seen_mm / 2, seen_mm))
 
 
 def _depth_lines(wall: Unrolled, level: int, angle: int, left_mm: float) -> list[tuple[Vector, Vector]]:
@@ -146,7 +132,7 @@ def _map(wall: Unrolled, judged: NDArray, centres_mm: NDArray, series: str) -> C
     # The rays start from the bone's line, and the map's angles are about the canal's centre.
     offsets_mm = (wall.fan.points_mm(wall.intact_inner_mm) - centres_mm[:, None]) @ wall.fan.frame[:, :2]
     angles = np.arctan2(offsets_mm[..., 1], offsets_mm[..., 0])
-    wanted = np.linspace(0, 2 * np.pi, ANGLE_COUNT // 2, endpoint=False)
+    wanted = np.linspace(0, 2 * np.pi, _MAP_COLUMNS, endpoint=False)
     rays = np.cos(angles[:, None] - wanted[:, None]).argmax(axis=2)
     radii_mm = np.char.mod("%.0f", np.linalg.norm(offsets_mm, axis=2))
     lost_rows, radius_rows = (

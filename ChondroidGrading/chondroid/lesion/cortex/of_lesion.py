@@ -31,6 +31,7 @@ def propose(lesion: LocatedLesion) -> Cortex:
         )
 
     untold: list[Cortex] = []
+    told: list[Cortex] = []
     for series in sorted(given, key=preference):
         view = lesion.views[series]
         if view.mask is None or view.fault or view.gap:
@@ -38,9 +39,13 @@ def propose(lesion: LocatedLesion) -> Cortex:
         found = propose_on(view.scan.image, view.mask, series)
         if found.arc_deg == 0 and any(better.map for better in untold):
             continue  # A poorer scan cannot clear a wall that a better one left in doubt.
-        if found.arc_deg is not None:
-            return found if view.is_whole else in_part(found, "The scan does not hold all of the lesion.")
-        untold.append(found)
+        if found.arc_deg is not None and not view.is_whole:
+            found = in_part(found, "The scan does not hold all of the lesion.")
+        (untold if found.arc_deg is None else told).append(found)
+        if found.arc_deg is not None and not found.lower_bound:
+            break
+    if told:  # A lower bound stands unless a later scan shows more.
+        return max(told, key=lambda found: found.arc_deg or 0)
     unusable = Cortex(reason="No CT or T1 shows the lesion soundly and in line with its outline.")
     return max(untold, key=lambda found: (found.map is not None, found.axis is not None), default=unusable)
 

@@ -33,15 +33,18 @@ def propose_on(image: sitk.Image, mask: sitk.Image, series: str) -> Cortex:
         return Cortex(series=series, reason=f"No ring of cortex was found around the lesion on the {label}.")
     along = to_ras(axis.frame[:, 2], 5)
     untold = Cortex(series=series, axis=along, protractor=Protractor(series, to_ras(axis.origin_mm), along))
-    fan, heights_mm, walls = survey(scan, axis)
-    blur_mm = scan.blur_mm(fan.outwards)
+    wall = unroll(*survey(scan, axis))
+    blur_mm = scan.blur_mm(wall.fan.outwards)
+    found = _judge(wall, blur_mm, series)
     if blur_mm.max() > _COARSEST_MM:
+        # Coronal and sagittal slices show two sides of the wall sharply. A sliver at their edge is only blur.
+        if (found.arc_deg or 0) >= _UNJUDGED_DEG and blur_mm.max() <= _THICKEST_SLICE_MM:
+            return replace(found, lower_bound=True)
         reason = (
             f"The voxels of the {label} measure {blur_mm.max():.1f} mm across the bone, and {_COARSEST_MM:g} mm "
             "is the limit. It takes a CT, or a T1 in slices across the bone."
         )
         return replace(untold, reason=reason)
-    found = _judge(unroll(fan, heights_mm, walls), blur_mm, series)
     slice_mm = round(float(scan.blur_mm(axis.frame[:, 2])), 1)
     if found.arc_deg is not None and slice_mm > _THICKEST_SLICE_MM:
         return in_part(
@@ -53,21 +56,20 @@ def propose_on(image: sitk.Image, mask: sitk.Image, series: str) -> Cortex:
 
 
 def _judge(wall: Unrolled, blur_mm: NDArray, series: str) -> Cortex:
-    step_mm = wall.heights_mm[1] - wall.heights_mm[0]
     at_lesion = wall.walls.lesion_mm > 0
-    free = wall.normal & ~wall.contact
     faults = {
         "The scan shows no normal cortex above or below the lesion to compare with.": wall.contact
-        & (free.sum(axis=0) * step_mm < _REFERENCE_MM),
+        & (wall.normal.sum(axis=0) * wall.sheet.step_mm < _REFERENCE_MM),
         "The cortex beside the lesion lies partly outside the scan.": at_lesion & ~wall.walls.seen,
         "The lesion lies against cortex that is normally too thin for an erosion to show at this voxel size.": (
-            wall.contact & (wall.intact_mm < np.maximum(_THINNEST_MM, 1.3 * blur_mm))
+            wall.lined & (wall.intact_mm < np.maximum(_THINNEST_MM, 1.3 * blur_mm))
         ),
         "The cortex is thin or hollowed, but not surely eroded. Check it, and that the outline reaches it.": (
             wall.doubtful
         ),
     }
-    found = figures(wall, ~np.any(list(faults.values()), axis=0), np.roll(blur_mm, len(blur_mm) // 4), series)
+    judged = ~np.any(list(faults.values()), axis=0) & (blur_mm <= _COARSEST_MM)
+    found = figures(wall, judged, np.roll(blur_mm, len(blur_mm) // 4), series)
     for reason, cells in faults.items():
         # Erosion that is set aside for want of sound wall must never leave a clean answer behind.
         if np.sum(cells.mean(axis=1) * 360 >= _UNJUDGED_DEG) >= 2 or (

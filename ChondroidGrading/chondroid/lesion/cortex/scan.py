@@ -12,6 +12,7 @@ from chondroid.imaging.geometry import Grid, box_corners_mm, crop_around, voxel_
 _MARGIN_MM = 65.0
 _FINEST_USEFUL_MM = 0.7  # finer voxels are smoothed to about this, as their noise would be taken for edges
 _MOST_POINTS = 20_000
+_PADDING_MM = 16.0
 _SOFT_TISSUE_HU, _DENSE_CORTEX_HU = 40.0, 1200.0
 
 
@@ -68,6 +69,7 @@ def bone_scan(image: sitk.Image, mask: sitk.Image, is_ct: bool) -> BoneScan | No
         soft, dense = float(np.nanmedian(inside)), float(np.percentile(values[:, ::2, ::2], 0.3))
         if soft <= dense:
             return None
+        values[_padding(values, spacing_mm[::-1])] = np.nan
     outline = sitk.ConstantPad(outline != 0, (1, 1, 1), (1, 1, 1))
     return BoneScan(
         BoneVoxels(((values - soft) / (dense - soft)).astype(np.float32), Grid.of(near)),
@@ -75,3 +77,11 @@ def bone_scan(image: sitk.Image, mask: sitk.Image, is_ct: bool) -> BoneScan | No
         points_mm,
         is_ct,
     )
+
+
+def _padding(values: NDArray, spacing_mm: NDArray) -> NDArray[np.bool_]:
+    """The zeros that fill the corners of a resampled MRI look like cortex, but are wider than any."""
+    size = 1 + 2 * np.round(_PADDING_MM / 2 / spacing_mm).astype(int)
+    size[spacing_mm.argmax()] = 1
+    # The voxels beside them were blended with them.
+    return ndimage.maximum_filter(ndimage.minimum_filter(values == 0, size), size + 2)

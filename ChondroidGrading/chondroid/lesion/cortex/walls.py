@@ -16,6 +16,7 @@ _THICKEST_MM = 14.0
 _FAINTEST, _SOLID = 0.2, 0.8  # ridges: the least that is a wall, and one that can be nothing else
 _INSIDE_MM = 7.0  # how far inside the traced ring its inner surface is looked for
 _EDGE_MM = 2.0  # from the middle of a blurred edge to the tissue beyond it
+_RAMP_MM = 3.0  # and to where the last of the wall's signal has gone
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,15 @@ class Fan:
 class Walls:
     inner_mm: NDArray[np.float64]
     outer_mm: NDArray[np.float64]
-    thickness_mm: NDArray[np.float64]  # less than the distance between them where the wall is faint
+    thickness_mm: NDArray[np.float64]  # of solid cortex that would give the same signal
+    lining: NDArray[np.float64]  # the level of the tissue just inside the wall
     lesion_mm: NDArray[np.float64]  # where the ray last leaves the outline; 0 if it never enters
     clear: NDArray[np.bool_]  # a wall stands out from the tissue on both sides of it
     seen: NDArray[np.bool_]  # the scan reaches past the wall
 
 
-def find_walls(scan: BoneScan, fan: Fan) -> Walls:
+def find_walls(scan: BoneScan, fan: Fan, canal_mm: NDArray | float = np.inf) -> Walls:
+    """What lies inside the outline is not taken for wall, as far out as `canal_mm`."""
     radii_mm = np.arange(0, fan.reach_mm, fan.step_mm)
     points_mm = fan.centres_mm[:, None, None] + fan.outwards[:, None] * radii_mm[:, None]
     rays = scan.bone.at(points_mm)
@@ -61,26 +64,35 @@ def find_walls(scan: BoneScan, fan: Fan) -> Walls:
     rays = np.nan_to_num(np.take_along_axis(rays, last_seen, 2))
     lesion_mm = _lesion_reach_mm(scan, fan, points_mm)
     # Calcified matrix is not cortex, and nor is a lesion that is darker than the marrow around it.
-    rays[radii_mm < lesion_mm[..., None] - _OUTLINE_SLACK_MM] = 0
+    rays[radii_mm < np.minimum(lesion_mm, canal_mm)[..., None] - _OUTLINE_SLACK_MM] = 0
 
     ridges = _ridges(rays, scan.is_ct, fan.step_mm)
     ring = _held_to_the_bone(_trace_ring(ridges, fan), ridges, lesion_mm / fan.step_mm, fan.step_mm)
     window = ring[..., None] + np.arange(-round(_INSIDE_MM / fan.step_mm), round(_THICKEST_MM / fan.step_mm))
     window = np.clip(window, 0, len(radii_mm) - 1)
-    inner, outer, peak, ground = _edges(np.take_along_axis(rays, window, 2), fan.step_mm)
+    profiles = np.take_along_axis(rays, window, 2)
+    summit = _summit(profiles, fan.step_mm)
+    peak = np.take_along_axis(profiles, summit[..., None], 2)[..., 0]
+    last = profiles.shape[2] - 1
+    from_last, lining = _falls_at(profiles[..., ::-1], last - summit, peak, fan.step_mm)
+    outer, _ = _falls_at(profiles, summit, peak, fan.step_mm)
+    inner = last - from_last
     start_mm = (ring - round(_INSIDE_MM / fan.step_mm)) * fan.step_mm
     inner_mm, outer_mm = (np.maximum(start_mm + edge * fan.step_mm, 0) for edge in (inner, outer))
 
-    clear = np.take_along_axis(ridges, window, 2)[..., round(_INSIDE_MM / fan.step_mm)] > _FAINTEST
     seen = ~np.any(unseen & (radii_mm < np.maximum(outer_mm, lesion_mm + 2)[..., None] + fan.step_mm), axis=2)
-    return Walls(
-        inner_mm,
-        outer_mm,
-        (outer_mm - inner_mm) * _density(peak, ground, clear & seen),
-        lesion_mm,
-        clear & seen,
-        seen,
+    clear = seen & (np.take_along_axis(ridges, ring[..., None], 2)[..., 0] > _FAINTEST)
+    full = max(0.9 * float(np.percentile(peak[clear], 75)), 0.7) if clear.any() else 1.0
+    # Blur hides a narrow pit from an edge, and a thin wall keeps its width and fades. Neither changes the sum.
+    ground = np.minimum(lining, 0)[..., None]
+    solid = np.clip((profiles - ground) / (full - ground), 0, 1)
+    places = np.arange(last + 1)
+    rising = (places <= summit[..., None]) * np.clip(places - inner[..., None] + _RAMP_MM / fan.step_mm, 0, 1)
+    steps = (
+        np.sum(solid * rising, axis=2)
+        + (outer - summit - 0.5) * np.take_along_axis(solid, summit[..., None], 2)[..., 0]
     )
+    return Walls(inner_mm, outer_mm, np.maximum(steps, 0) * fan.step_mm, lining, lesion_mm, clear, seen)
 
 
 def _lesion_reach_mm(scan: BoneScan, fan: Fan, points_mm: NDArray) -> NDArray[np.float64]:
@@ -164,8 +176,8 @@ def _held_to_the_bone(ring: NDArray, ridges: NDArray, lesion: NDArray, step_mm: 
     return np.where(strayed, lesion.astype(np.intp), ring)
 
 
-def _edges(profiles: NDArray, step_mm: float) -> tuple[NDArray, NDArray, NDArray, NDArray]:
-    """Where each profile is halfway from its wall to the tissue on either side, and the levels of wall and tissue."""
+def _summit(profiles: NDArray, step_mm: float) -> NDArray[np.intp]:
+    """The densest point of the wall that the ring runs in, and not of some streak beyond it."""
     places = np.arange(profiles.shape[2])
     ring = round(_INSIDE_MM / step_mm)
     onwards = np.where(places >= ring - round(1 / step_mm), profiles, -np.inf)
@@ -173,15 +185,11 @@ def _edges(profiles: NDArray, step_mm: float) -> tuple[NDArray, NDArray, NDArray
     fallen = np.logical_or.accumulate(
         (places > ring) & (profiles < highest - 0.2 - 0.25 * np.abs(highest)), axis=2
     )
-    summit = np.where(fallen | (places > ring + 6 / step_mm), -np.inf, onwards).argmax(axis=2)
-    peak = np.take_along_axis(profiles, summit[..., None], 2)[..., 0]
-    last = len(places) - 1
-    inner, within = _falls_at(profiles[..., ::-1], last - summit, peak, step_mm)
-    outer, without = _falls_at(profiles, summit, peak, step_mm)
-    return last - inner, outer, peak, (within + without) / 2
+    return np.where(fallen | (places > ring + 6 / step_mm), -np.inf, onwards).argmax(axis=2)
 
 
 def _falls_at(profiles: NDArray, summit: NDArray, peak: NDArray, step_mm: float) -> tuple[NDArray, NDArray]:
+    """Where each profile is halfway from its wall to the tissue past it, and that tissue's level."""
     places = np.arange(profiles.shape[2])
     past = places > summit[..., None]
 
@@ -197,10 +205,3 @@ def _falls_at(profiles: NDArray, summit: NDArray, peak: NDArray, step_mm: float)
     after = first_below(half)
     high, low = (np.take_along_axis(profiles, place[..., None], 2)[..., 0] for place in (after - 1, after))
     return after - 1 + np.clip((high - half) / np.maximum(high - low, 1e-6), 0, 1), ground
-
-
-def _density(peak: NDArray, ground: NDArray, clear: NDArray) -> NDArray[np.float64]:
-    """A wall thinner than the scan's blur keeps its width and fades, so its level tells its thickness."""
-    full = max(0.85 * float(np.percentile(peak[clear], 75)), 0.7) if clear.any() else 1.0
-    ground = np.minimum(ground, 0)
-    return np.clip((peak - ground) / (full - ground), 0, 1)
