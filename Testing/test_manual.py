@@ -22,7 +22,7 @@ PAGES = [*PROJECT.glob("*.md"), *sorted(PROJECT.glob("docs/*.md"))]
 GUIDES = ("install", "first-case", "follow-up", "reading-the-report", "teaching", "cohorts", "administration")
 SLICERS_OWN = {
     *("Edit > Application Settings > Modules", "Additional module paths", "OK", "Modules"),
-    *("Quantification > Chondroid Grading", "Import DICOM files"),
+    *("Quantification > Chondroid Grading", "Import DICOM files", "File > Close Scene"),
 }
 SMALL_COHORT = ["--count", "12", "--size", "small", "--sequences", "t1"]
 

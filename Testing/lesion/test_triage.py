@@ -151,7 +151,7 @@ def test_murpheys_signs_are_not_applied_where_that_study_did_not_look(site):
 
 
 @pytest.mark.parametrize(
-    ("signs", "words"), [({"oedema": True}, "Oedema"), ({"entrapped_fat": False}, "Loss of")]
+    ("signs", "words"), [({"oedema": True}, "Oedema"), ({"entrapped_fat": False}, "The absence of")]
 )
 def test_oedema_and_the_loss_of_entrapped_fat_are_flagged(signs, words):
     assert said(triaged(signs=signs), "flags").startswith(words)

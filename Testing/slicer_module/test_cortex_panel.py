@@ -94,7 +94,10 @@ def test_each_tool_fills_in_only_its_own_field(window, panel):
     window.pause()
     assert panel.ui.arcEdit.text == "30"
     window.click(panel.ui.addArcButton)
-    assert panel.ui.arcEdit.text == "70"
+    assert panel.ui.arcEdit.text == "30"
+    _sweep_to(panel.lesion, 25)
+    window.pause()
+    assert panel.ui.arcEdit.text == "65"
     for _ in range(2):
         window.click(panel.ui.removeArcButton)
     assert panel.ui.arcEdit.text == "0"
@@ -142,8 +145,13 @@ def test_where_it_cannot_be_told_the_reader_can_still_measure(window, tmp_path):
     assert not panel.ui.acceptCortexButton.visible
     window.click(panel.ui.depthToolButton)
     assert panel.lesion.fields == {}
+    assert "Press Add arc" in window.text(panel.ui.cortexLabel)
     window.click(panel.ui.addArcButton)
-    assert panel.ui.arcEdit.text == "40"
+    window.click(panel.ui.moveArcButton)
+    assert (panel.lesion.fields, "Drag the ends" in window.text(panel.ui.cortexLabel)) == ({}, True)
+    _sweep_to(panel.lesion, 25)
+    window.pause()
+    assert panel.ui.arcEdit.text == "25"
 
 
 def test_a_script_proposes_and_accepts_and_a_stale_proposal_is_refused(logic, tmp_path):

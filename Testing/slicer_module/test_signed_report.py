@@ -73,12 +73,45 @@ def test_three_typed_diameters_give_a_report_and_the_next_patient_inherits_nothi
 
     ui.signSection.collapsed = False
     window.click(ui.identifyCheck)
+    window.click(ui.openReportButton)
+    assert "type the patient's name" in window.message(panel.activity)
     window.type(ui.patientNameEdit, "Quill, Zed")
     scenes.plain_volume("T1")
     window.pause()
     assert (panel.lesion.fields, ui.patientNameEdit.text, ui.identifyCheck.checked) == ({}, "", False)
     assert panel.lesion.policy == str(tmp_path / "policy.yaml")
     window.browse(ui.policyEdit, "")
+
+
+def test_a_scan_of_a_patient_with_another_code_is_no_earlier_visit(logic, phantoms):
+    from ChondroidGradingLib.scene import visits
+
+    earlier, today = (
+        logic.add_lesion({"t1": scenes.load_volume(phantoms.case["t1"], "T1")}) for _ in range(2)
+    )
+    earlier.patient_id = today.patient_id = "P7"
+    (label,) = visits.candidates(today).values()
+    assert earlier.case_id in label
+    earlier.patient_id = "P8"
+    assert not visits.candidates(today)
+    with pytest.raises(InputError, match="not from an earlier study of this patient"):
+        visits.check_comparable(today, "t1", earlier.scans["t1"])
+
+
+def test_a_report_whose_outline_is_in_doubt_says_so_first_and_is_not_made_final_unasked(window, host, panel):
+    from ChondroidGradingLib.scene import outlines
+    from ChondroidGradingLib.scene.voxels import segment_voxels
+
+    draft = {"series": "t1", "source": "click", "notes": [], "doubts": ["It may have leaked."]}
+    outlines.add_draft(panel.lesion, segment_voxels(*panel.lesion.outline), draft)
+    panel.lesion.set_field("periosteal_reaction", "yes")
+    window.click(panel.ui.gradeButton)
+    text = window.text(panel.ui.resultLabel)
+    assert text.index("Refer to") < text.index("The outline is in doubt, so") < text.index("Findings")
+    window.click(panel.ui.finalCheck)
+    host.answers.append(False)
+    window.click(panel.ui.toDicomButton)
+    assert ("still in doubt" in host.questions[-1], window.message(panel.activity)) == (True, "")
 
 
 def test_the_side_comes_from_dicom_and_may_not_contradict_it(window, panel):
@@ -92,8 +125,11 @@ def test_an_earlier_study_is_not_called_stable_until_its_outline_is_checked(wind
     ui, today = panel.ui, panel.lesion
     ui.earlierSection.collapsed = False
     assert [ui.earlierStudyCombo.itemText(at) for at in range(ui.earlierStudyCombo.count)] == [
-        "2022-03-01 T1"
+        "Choose a scan",
+        "2022-03-01 T1",
     ]
+    assert not ui.addEarlierButton.enabled
+    window.choose(ui.earlierStudyCombo, "2022-03-01 T1")
     window.click(ui.addEarlierButton)
     assert today.earlier == [panel.lesion], window.message(panel.activity)
     earlier = panel.lesion

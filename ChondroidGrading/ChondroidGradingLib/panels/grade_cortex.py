@@ -183,14 +183,12 @@ class CortexSection(Section):
         fields = read_fields(lesion.fields)[0]
         if fields.scalloping_arc_deg is not None:
             owner = rich_text.box(rich_text.text(readers_sentence(fields, cortex)), rich_text.GOOD)
-        elif cortex and cortex.arc_deg is not None:
-            owner = rich_text.box(
-                _("Not assessed yet. Accept the proposal, or move the protractor."), rich_text.CAUTION
-            )
         else:
-            owner = rich_text.box(
-                _("Not assessed yet. Add an arc, or type 0 under Findings."), rich_text.CAUTION
-            )
+            measure = _("Drag the ends of the arc") if placed and placed.arcs else _("Press Add arc")
+            is_proposed = cortex and cortex.arc_deg is not None
+            other = _("accept the proposal") if is_proposed else _("type the arc under Findings")
+            advice = _("Not assessed yet. {measure}, or {other}.").format(measure=measure, other=other)
+            owner = rich_text.box(advice, rich_text.CAUTION)
         words = proposal_sentence(cortex) if cortex else ""
         if self._shows_depth and placed and placed.remaining and placed.normal:
             lengths_mm = {"left": math.dist(*placed.remaining), "normal": math.dist(*placed.normal)}

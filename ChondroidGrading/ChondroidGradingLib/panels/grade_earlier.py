@@ -7,7 +7,7 @@ from chondroid.contract.errors import InputError
 from ChondroidGradingLib.panels import rich_text
 from ChondroidGradingLib.panels.grade_fields import show_text
 from ChondroidGradingLib.panels.grade_section import GradeHost, Section
-from ChondroidGradingLib.panels.panel import chosen, set_choices
+from ChondroidGradingLib.panels.panel import chosen, on_choice, set_choices
 from ChondroidGradingLib.scene import outlines, visits
 from ChondroidGradingLib.scene.lesion import Lesion
 
@@ -20,6 +20,7 @@ class EarlierSection(Section):
         ui.earlierSizesEdit.connect("textEdited(QString)", self._set_sizes)
         ui.earlierStudiesLabel.connect("linkActivated(QString)", self._follow)
         ui.earlierSection.connect("contentsCollapsed(bool)", lambda _collapsed: self.refresh(panel.lesion))
+        on_choice(ui.earlierStudyCombo, lambda _study: self.refresh(panel.lesion))
         panel.activity.on_click(ui.addEarlierButton, self._add_study)
 
     def refresh(self, lesion: Lesion | None) -> None:
@@ -34,8 +35,13 @@ class EarlierSection(Section):
         ui.earlierSection.text = _("Earlier examinations") + " \N{CHECK MARK}" * is_used
         if not ui.earlierSection.collapsed:  # asking the database takes a moment
             studies = visits.candidates(lesion) if lesion else {}
-            set_choices(ui.earlierStudyCombo, studies or {"": _("None found")})
-            ui.addEarlierButton.enabled = bool(studies) and self._panel.activity.task is None
+            # None is chosen for the reader, since a file that is not DICOM may be anyone's.
+            set_choices(
+                ui.earlierStudyCombo, {"": _("Choose a scan") if studies else _("None found"), **studies}
+            )
+            ui.addEarlierButton.enabled = (
+                bool(chosen(ui.earlierStudyCombo)) and self._panel.activity.task is None
+            )
 
     def _add_study(self) -> None:
         if (lesion := self._panel.lesion) is None:

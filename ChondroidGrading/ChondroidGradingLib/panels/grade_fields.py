@@ -7,7 +7,13 @@ from collections.abc import Callable, Mapping
 import qt
 from slicer.i18n import tr as _
 
-from chondroid.contract.signs import ABSENT_AT_A_GLANCE, CHECKLIST_LABELS, EXCLUSION_LABELS, SIGN_LABELS
+from chondroid.contract.signs import (
+    ABSENT_AT_A_GLANCE,
+    CHECKLIST_LABELS,
+    EXCLUSION_LABELS,
+    SIGN_LABELS,
+    SIGN_MEANINGS,
+)
 from chondroid.contract.sites import SITES, site_label
 from chondroid.contract.thresholds import AGGRESSIVE_SIGNS
 from ChondroidGradingLib.panels import rich_text
@@ -81,7 +87,9 @@ class FieldsSection(Section):
 
     def _add_sign(self, key: str, row: int, left: int) -> dict[str, Widget]:
         rows = self._ui.signRows
-        rows.layout().addWidget(qt.QLabel(CHECKLIST_LABELS[key]), row, left)
+        label = qt.QLabel(CHECKLIST_LABELS[key])
+        label.toolTip = SIGN_MEANINGS[key]
+        rows.layout().addWidget(label, row, left)
         group = qt.QButtonGroup(rows)
         buttons = {answer: qt.QRadioButton() for answer in _ANSWERS}
         meanings = dict(zip(_ANSWERS, (_("Present"), _("Absent"), _("Not assessed")), strict=True))

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import qt
+import slicer
 from slicer.i18n import tr as _
 
+from chondroid.contract.errors import InputError
 from chondroid.contract.result import Result
 from ChondroidGradingLib.actions import library, signing, slicer_radiomics
 from ChondroidGradingLib.engine.workers import new_session_folder
@@ -64,7 +66,9 @@ class ResultSection(Section):
             self._panel.activity.say("")  # "Saved" was said of a result that no longer holds
         self._shown = result
         self._ui.finalCheck.checked = False  # what was signed is no longer what is shown
-        self._ui.toDicomButton.enabled = bool(result and lesion and signing.dicom_sources(lesion))
+        is_dicom = bool(result and lesion and signing.dicom_sources(lesion))
+        self._ui.toDicomButton.enabled = is_dicom
+        self._ui.patientNameEdit.placeholderText = _("from DICOM") if is_dicom else _("patient")
         self._ui.resultSection.visible = result is not None
         self._ui.noResultLabel.visible = result is None
         self._ui.resultLabel.text = result_text.summary(result) if result else ""
@@ -90,7 +94,14 @@ class ResultSection(Section):
         self._opened_reports = self._opened_reports or new_session_folder()
         # A new name each time, so that a browser cannot show an earlier report.
         path = self._opened_reports / f"report-{uuid.uuid4().hex[:8]}.html"
-        self._write_report(lesion, path, lambda: open_file(path))
+
+        def show() -> None:
+            open_file(path)
+            self._panel.activity.say(
+                _("The report opens in your web browser. If none opens, press Save report.")
+            )
+
+        self._write_report(lesion, path, show)
 
     def _save_report(self, lesion: Lesion) -> None:
         suggested = f"{library.file_name(lesion.case_id)}.pdf"
@@ -108,10 +119,23 @@ class ResultSection(Section):
         names = {
             key: edit.text.strip() for key, edit in self._patient_edits.items() if ui.identifyCheck.checked
         }
+        if names and not any(names.values()) and not signing.dicom_sources(lesion):
+            raise InputError(_("These scans are not DICOM, so type the patient's name beside Name."))
+        if not self._may_be_signed():
+            return
         task = logic.save_report(
             lesion, path, identify=ui.identifyCheck.checked, **names, **self._reader(), wait=False
         )
         self._panel.activity.start(task, lambda _nothing: then())
+
+    def _may_be_signed(self) -> bool:
+        measured = self._shown.measurements if self._shown else None
+        if not (self._ui.finalCheck.checked and measured and measured.doubted):
+            return True
+        question = _(
+            "The outline is still in doubt, so the sizes may be wrong. Make the report final anyway?"
+        )
+        return bool(slicer.util.confirmOkCancelDisplay(question))
 
     def _reader(self) -> dict[str, Any]:
         return {"reader": self._ui.reportReaderEdit.text.strip(), "final": self._ui.finalCheck.checked}
@@ -125,7 +149,8 @@ class ResultSection(Section):
             tone = rich_text.CAUTION if added["warnings"] else rich_text.GOOD
             activity.say(" ".join([done.format(state=state), *added["warnings"]]), tone)
 
-        activity.start(self._panel.logic.add_to_dicom_database(lesion, **reader, wait=False), say)
+        if self._may_be_signed():
+            activity.start(self._panel.logic.add_to_dicom_database(lesion, **reader, wait=False), say)
 
     def _show_naming(self) -> None:
         for edit in self._patient_edits.values():
@@ -142,7 +167,8 @@ class ResultSection(Section):
         if parent := qt.QFileDialog.getExistingDirectory(
             self.widget, _("Choose where to put the result's folder")
         ):
-            name = library.file_name(f"{lesion.case_id} {lesion.fields.get('exam_date', '')}".strip())
+            words = (lesion.patient_id, lesion.case_id, lesion.fields.get("exam_date", ""))
+            name = library.file_name(" ".join(filter(None, words)))
             folder = next(path for path in library.numbered(Path(parent), name, "") if not path.exists())
             self._panel.logic.save_result(lesion, folder)
             self._panel.activity.say(_("Saved {path}").format(path=folder))

@@ -56,7 +56,10 @@ class ScansSection(Section):
             label.visible = combo.visible = index < len(volumes)
         for volume, (label, combo) in zip(volumes, self.rows, strict=False):
             doubt = doubts.get(volume.GetID())
-            label.text = rich_text.link(volume.GetName(), "show")
+            folder = scans.folder_name(volume)
+            label.text = rich_text.link(volume.GetName(), "show") + rich_text.text(f" in {folder}") * bool(
+                folder
+            )
             label.toolTip = rich_text.paragraph(rich_text.text(volume.GetName()))
             combo.toolTip = rich_text.paragraph(rich_text.text(doubt)) if doubt else ""
             choices = self._choices | {"": _("Unsure: not used")} if doubt else self._choices

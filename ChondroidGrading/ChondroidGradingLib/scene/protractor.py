@@ -100,7 +100,10 @@ def follow(lesion: Lesion) -> None:
 
 
 def add_arc(lesion: Lesion, towards: Vector | None = None) -> None:
-    """It starts in the widest gap between the arcs that there are, or around `towards` if there are none."""
+    """It starts in the widest gap between the arcs that there are, or around `towards` if there are none.
+
+    Its first width is no measurement, so it counts only once it is moved.
+    """
     placed = _required(lesion)
     sweeps = sorted(placed.sweeps_deg)
     gaps = [
@@ -110,24 +113,32 @@ def add_arc(lesion: Lesion, towards: Vector | None = None) -> None:
     middle_deg = max(gaps)[1] + max(gaps)[0] / 2 if gaps else placed.angle_deg(towards or placed.centre)
     radius_mm = max((math.dist(end, placed.centre) for end in _ends(placed.arcs)), default=_NEW_ARC_MM)
     ends = [placed.point_at(middle_deg + way * _NEW_ARC_DEG / 2, radius_mm) for way in (-1, 1)]
-    _set_arcs(lesion, replace(placed, arcs=[*(placed.arcs or ()), ends]))
+    placed = replace(placed, arcs=[*(placed.arcs or ()), ends])
+    _place(lesion, placed)
+    _count(lesion, placed, arcs=False, depth=False)
 
 
 def remove_arc(lesion: Lesion) -> None:
     """The last one. With none left, the reader has found no scalloping."""
     placed = _required(lesion)
-    _set_arcs(lesion, replace(placed, arcs=(placed.arcs or ())[:-1]))
+    placed = replace(placed, arcs=(placed.arcs or ())[:-1])
+    _place(lesion, placed)
+    _count(lesion, placed, arcs=True, depth=False)
 
 
 def move_to(lesion: Lesion, centre: Vector) -> None:
-    """To another slice. Arcs that are there go along, and are then the reader's."""
+    """To another slice. Arcs go along, and are then the reader's, unless one was added and never sized."""
     placed = _required(lesion)
+    own, cortex = readers(lesion), proposal(lesion)
+    is_sized = bool(own and own.arcs) or bool(
+        cortex and cortex.protractor and cortex.protractor.arcs == placed.arcs
+    )
     centre = _vector(centre)
     shift = np.subtract(centre, placed.centre)
     arcs = placed.arcs and [[_vector(shift + end) for end in ends] for ends in placed.arcs]
     moved = replace(placed, centre=centre, arcs=arcs)
     _place(lesion, moved)
-    _count(lesion, moved, arcs=bool(arcs), depth=False)
+    _count(lesion, moved, arcs=bool(arcs) and is_sized, depth=False)
 
 
 def add_depth_lines(lesion: Lesion, wall: Vector) -> None:
@@ -176,11 +187,6 @@ def _required(lesion: Lesion) -> Protractor:
     if (placed := tools(lesion)) is None:
         raise InputError(_("The protractor is not placed. Measure the cortex first."))
     return placed
-
-
-def _set_arcs(lesion: Lesion, placed: Protractor) -> None:
-    _place(lesion, placed)
-    _count(lesion, placed, arcs=True, depth=False)
 
 
 def _count(lesion: Lesion, placed: Protractor, arcs: bool, depth: bool) -> None:

@@ -1,6 +1,7 @@
 """Which volumes of the scene are scans, and a first guess at their sequences."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 import slicer
 
@@ -21,6 +22,12 @@ def scan_volumes() -> list[Node]:
 def mask_volumes() -> list[Node]:
     """Label maps, and the 0/1 files that Slicer loads as ordinary volumes."""
     return [volume for volume in _volumes() if _is_mask(volume)]
+
+
+def folder_name(volume: Node) -> str:
+    """Of a file that is not DICOM. Visits' files often have one name, which Slicer only numbers."""
+    storage = None if patients.key_of(volume) else volume.GetStorageNode()
+    return Path(storage.GetFileName() or "").parent.name if storage else ""
 
 
 def new_volumes(lesion: Lesion) -> list[Node]:

@@ -23,18 +23,23 @@ def candidates(lesion: Lesion) -> dict[str, str]:
     today = lesion.scans[series]
     taken = [volume for each in (lesion, *lesion.earlier) for volume in each.scans.values()]
     found = [
-        (volume.GetID(), patients.dicom_fields(volume).get("exam_date", ""), volume.GetName())
+        (volume.GetID(), patients.dicom_fields(volume).get("exam_date", ""), volume.GetName(), _whose(volume))
         for volume in scans.scan_volumes()
-        if volume not in taken and _may_be_earlier(volume, today)
+        if volume not in taken and _may_be_earlier(volume, today) and not _is_anothers(volume, lesion)
     ]
     loaded = set(map(dicom_database.series_uid, scans.scan_volumes()))
     found += [
-        (each.uid, "-".join(filter(None, (each.date[:4], each.date[4:6], each.date[6:]))), each.description)
+        (
+            each.uid,
+            "-".join(filter(None, (each.date[:4], each.date[4:6], each.date[6:]))),
+            each.description,
+            "",
+        )
         for each in dicom_database.earlier_series(today)
         if each.uid not in loaded and each.modality == ("CT" if sequence_of(series) == "ct" else "MR")
     ]
     found.sort(key=lambda entry: _sequence_named(entry[2]) != sequence_of(series))
-    return {key: f"{day} {name}".strip() for key, day, name in found}
+    return {key: f"{day} {name}{whose}".strip() for key, day, name, whose in found}
 
 
 def new_visit(lesion: Lesion, series: str, volume: Node) -> Lesion:
@@ -50,7 +55,8 @@ def new_visit(lesion: Lesion, series: str, volume: Node) -> Lesion:
 
 
 def check_comparable(lesion: Lesion, series: str, volume: Node) -> None:
-    if not _may_be_earlier(volume, lesion.scans[series]) or volume in lesion.scans.values():
+    is_unfit = volume in lesion.scans.values() or _is_anothers(volume, lesion)
+    if is_unfit or not _may_be_earlier(volume, lesion.scans[series]):
         raise InputError(_("That scan is not from an earlier study of this patient. Choose another."))
     if (named := _sequence_named(volume.GetName())) not in ("", sequence_of(series)):
         message = _(
@@ -70,6 +76,23 @@ def is_checked(earlier: Lesion) -> bool:
 
 def _sequence_named(name: str) -> str:
     return sequence_of(guess_series(name.partition(": ")[2] or name) or "")
+
+
+def _owners(volume: Node) -> list[Lesion]:
+    return [lesion for lesion in Lesion.all() if volume in lesion.scans.values()]
+
+
+def _whose(volume: Node) -> str:
+    said = [scans.folder_name(volume), *(owner.case_id for owner in _owners(volume))]
+    return f" ({', '.join(filter(None, said))})" * any(said)
+
+
+def _is_anothers(volume: Node, lesion: Lesion) -> bool:
+    """Where DICOM cannot say: it belongs to a synthetic case, or to a lesion with another patient's code."""
+    return any(
+        volume.GetName().startswith(_("SYNTHETIC")) or len({owner.patient_id, lesion.patient_id} - {""}) > 1
+        for owner in _owners(volume)
+    )
 
 
 def _may_be_earlier(volume: Node, today: Node) -> bool:

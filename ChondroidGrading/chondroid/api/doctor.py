@@ -99,8 +99,8 @@ def _weights(folder: Path | None, download: bool) -> str:
     absent = [network for network in uses if not (network.fetch if download else network.find)(folder)]
     if absent:
         raise StepError(
-            f"Not on this computer. Only {' and '.join(uses[network] for network in absent)} need them. Press "
-            "Download the weights in Set-up, or run 'chondroid doctor --download-weights' "
+            f"Not on this computer. They are needed for {', and for '.join(uses[network] for network in absent)}. "
+            "Press Download the weights in Set-up, or run 'chondroid doctor --download-weights' "
             f"({sum(network.megabytes for network in absent)} MB)."
         )
     return f"{' and '.join(network.name for network in uses)}, checksums right"

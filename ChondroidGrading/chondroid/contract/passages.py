@@ -54,7 +54,7 @@ def opening(result: Result) -> list[Passage]:
     return [
         Passage("", [Text(SYNTHETIC)] * result.phantom, "calm"),
         recommendation(result),
-        Passage("", [Text(warning, "flag") for warning in _further_warnings(result)], "alert"),
+        Passage("", [Text(line, "flag") for line in (*_doubt(result), *_further_warnings(result))], "alert"),
     ]
 
 
@@ -196,6 +196,13 @@ def one_line(result: Result) -> str:
         " ".join(result.reasons),
     )
     return "; ".join(part for part in parts if isinstance(part, str) and part)
+
+
+def _doubt(result: Result) -> list[str]:
+    """An incomplete assessment gives it as a reason. A referral does not, and it would hide among the findings."""
+    is_referred = result.recommendation and result.recommendation.action == "refer"
+    is_doubted = result.measurements and result.measurements.doubted
+    return ["The outline is in doubt, so the sizes may be wrong."] * bool(is_referred and is_doubted)
 
 
 def _further_warnings(result: Result) -> list[str]:

@@ -195,7 +195,7 @@ def _flags(fields: Fields, measurements: Measurements | None) -> list[str]:
         cause = "It may be from the fracture." if fields.signs.get("fracture") else "Seek its cause."
         flags.append(f"Oedema is not expected with an enchondroma. {cause}")
     if fields.signs.get("entrapped_fat") is False:
-        flags.append("Loss of entrapped fat favours a higher grade (Deckers 2020).")
+        flags.append("The absence of entrapped fat favours a higher grade (Deckers 2020).")
     if in_group(fields, AXIAL):
         flags.append("Axial site: this favours chondrosarcoma over enchondroma (Geirnaerdt 1997).")
     if fields.signs.get("deep_scalloping") and fields.scalloping_arc_deg == 0:
