@@ -75,5 +75,5 @@ def test_sizes_that_were_taken_in_different_ways_say_so():
         now, outline=replace(now.outline, source="click"), measurements=sized(30, corrected=["width_mm"])
     )
     automatic, by_reader = method_caveats(examination(), now)
-    assert "automatic outline that was not edited" in automatic
+    assert "automatic outline that the reader has not confirmed" in automatic
     assert by_reader.endswith("at one examination only: width.")

@@ -156,7 +156,7 @@ def test_a_click_drafts_an_outline_and_the_segment_editor_is_one_step_away(windo
     assert "This is a draft" in window.message(panel.outline.activity)
     assert slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode") == []
     window.click(panel.ui.gradeButton)
-    assert "semi-automatic outline, not edited" in window.text(panel.ui.resultLabel)
+    assert "semi-automatic outline, not confirmed by the reader" in window.text(panel.ui.resultLabel)
 
     window.click(panel.ui.editButton)
     editor = window.editor
@@ -165,7 +165,7 @@ def test_a_click_drafts_an_outline_and_the_segment_editor_is_one_step_away(windo
     window.click(window.editor_page.findChild(QPushButton))
     assert (window.selected, window.text(panel.ui.resultLabel)) == ("ChondroidGrading", "")
     window.click(panel.ui.gradeButton)
-    assert "then edited" in window.text(panel.ui.resultLabel)
+    assert "checked by the reader" in window.text(panel.ui.resultLabel)
 
 
 def test_each_lesion_keeps_its_own_fields_and_result(window, panel, nodes):

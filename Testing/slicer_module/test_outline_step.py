@@ -53,6 +53,7 @@ def test_a_line_is_corrected_by_clicks_which_undo_takes_back(window, panel):
     window.settle()
     counts = [drawn(panel)]
     assert ui.removeButton.checked
+    assert ui.confirmButton.visible  # though it is in no doubt
     for _ in range(2):
         window.click(ui.undoButton)
         counts.append(drawn(panel))
@@ -112,6 +113,9 @@ def test_the_first_slice_of_a_cancelled_draft_cannot_be_confirmed(window, panel)
     while panel.lesion.outline is None:
         task.poll()
     task.cancel()
+    window.pause()
+    window.click(panel.ui.confirmButton)
+    assert "Only one slice" in window.text(panel.outline.activity.ui.messageLabel)
     with pytest.raises(InputError, match="Only one slice"):
         panel.logic.confirm_outline(panel.lesion)
 

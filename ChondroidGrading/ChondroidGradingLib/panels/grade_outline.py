@@ -46,7 +46,7 @@ class OutlineSection(Section):
         for kind, button in self._tools.items():
             button.connect("clicked(bool)", partial(self._toggle_tool, kind))
         ui.undoButton.connect("clicked()", self._undo)
-        ui.confirmButton.connect("clicked()", self._confirm)
+        self.activity.on_click(ui.confirmButton, self._confirm)
         ui.findButton.connect("clicked()", lambda: self._draft(Prompting(None, ())))
         ui.editButton.connect("clicked()", self._edit)
 
@@ -84,8 +84,12 @@ class OutlineSection(Section):
         ui.clickButton.text = _("Add by click") if can_correct else _("Click in the lesion")
         ui.removeButton.enabled, ui.undoButton.enabled = can_correct, can_correct and is_free
         # An earlier visit's outline has a button of its own.
-        doubts = outlines.open_doubts(outline) if lesion and outline and not visits.later_of(lesion) else []
-        ui.confirmButton.visible = bool(doubts) and is_free
+        origin = (
+            outlines.draft_origin(outline) if lesion and outline and not visits.later_of(lesion) else None
+        )
+        is_unchecked = bool(origin and not origin["edited"])
+        doubts = origin["doubts"] if origin and is_unchecked else []
+        ui.confirmButton.visible = is_unchecked and is_free
         if outline != self._drafted and is_free and not self._placing.is_active:
             self.activity.say("\n".join(doubts), rich_text.CAUTION)
         self._drafted = outline
@@ -138,7 +142,8 @@ class OutlineSection(Section):
         # A new draft is made on whichever of the lesion's scans the reader draws on.
         if corrects or _series_in_view(lesion) is None:
             views.show_for_editing(lesion)
-        self._start_tool(kind)
+        self._placing.start(2 if kind in (LINE, BOX) else 1, partial(self._placed, kind), repeats=corrects)
+        self._tools[kind].checked = True
         hints = {
             LINE: _("Click on one end of the lesion and then on the other, where it is longest."),
             BOX: _("Click on two opposite corners of a box around the lesion."),
@@ -148,10 +153,6 @@ class OutlineSection(Section):
         if not corrects and kind in hints:
             self.activity.say(hints[kind])
             self._hint_shows = True
-
-    def _start_tool(self, kind: str) -> None:
-        self._placing.start(2 if kind in (LINE, BOX) else 1, partial(self._placed, kind))
-        self._tools[kind].checked = True
 
     def _placing_ended(self) -> None:
         for button in self._tools.values():
@@ -166,8 +167,8 @@ class OutlineSection(Section):
         earlier = self._prompting() if kind in (INSIDE, OUTSIDE) else None
         if earlier:
             self._draft(Prompting(earlier.series, (*earlier.steps, (kind, points))))
-            self._start_tool(kind)
         else:
+            self._placing.stop()
             clicked = [series for series, scan in lesion.scans.items() if scan is volume]
             self._draft(Prompting(next(iter(clicked), _series_in_view(lesion)), ((kind, points),)))
 

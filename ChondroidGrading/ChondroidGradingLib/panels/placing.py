@@ -12,7 +12,7 @@ Placed = Callable[[list[Point], Node | None], None]  # the points, and the volum
 
 
 class Placing:
-    """Leaves nothing in the scene. `on_end` is called however the placing ends, and before its points are used."""
+    """Leaves nothing in the scene. `on_end` is called however the placing ends, and before its last points are used."""
 
     def __init__(self, on_end: Callable[[], None]) -> None:
         self._on_end = on_end
@@ -23,17 +23,18 @@ class Placing:
     def is_active(self) -> bool:
         return self._markup is not None
 
-    def start(self, count: int, on_placed: Placed) -> None:
-        """`count` is one for a click and two for a line."""
+    def start(self, count: int, on_placed: Placed, repeats: bool = False) -> None:
+        """`count` is one for a click and two for a line. A click that `repeats` goes on until a right click."""
         self.stop()
         kind = "vtkMRMLMarkupsLineNode" if count == 2 else "vtkMRMLMarkupsFiducialNode"
         markup = self._markup = slicer.mrmlScene.AddNewNodeByClass(kind, " ")
-        self._count, self._on_placed = count, on_placed
+        self._count, self._on_placed, self._repeats, self._taken = count, on_placed, repeats, 0
         markup.SetSaveWithScene(False)
         markup.GetDisplayNode().SetPointLabelsVisibility(False)
         slicer.modules.markups.logic().SetActiveList(markup)
         mode = slicer.app.applicationLogic().GetInteractionNode()
-        mode.SwitchToSinglePlaceMode()
+        # Started afresh after each click, a view would heed no further one until the mouse had moved.
+        (mode.SwitchToPersistentPlaceMode if repeats else mode.SwitchToSinglePlaceMode)()
         self._observer.addObserver(markup, markup.PointPositionDefinedEvent, self._changed)
         # A right click, or another tool, ends the placing with no point.
         self._observer.addObserver(mode, mode.InteractionModeChangedEvent, self._changed)
@@ -42,7 +43,9 @@ class Placing:
         markup, self._markup = self._markup, None
         self._observer.removeObservers()
         if markup and slicer.mrmlScene.IsNodePresent(markup):
-            slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()
+            mode = slicer.app.applicationLogic().GetInteractionNode()
+            mode.SwitchToViewTransformMode()
+            mode.SetPlaceModePersistence(False)
             slicer.mrmlScene.RemoveNode(markup)
         if markup:
             self._on_end()
@@ -59,10 +62,15 @@ class Placing:
         markup, mode = self._markup, slicer.app.applicationLogic().GetInteractionNode()
         if markup is None:
             return
-        if markup.GetNumberOfDefinedControlPoints() >= self._count:
-            points = [as_point(markup.GetNthControlPointPositionWorld(n)) for n in range(self._count)]
-            volume = slicer.mrmlScene.GetNodeByID(markup.GetNthControlPointAssociatedNodeID(0) or "")
-            self.stop()
+        new = range(self._taken, self._taken + self._count)
+        if markup.GetNumberOfDefinedControlPoints() >= new.stop:
+            points = [as_point(markup.GetNthControlPointPositionWorld(n)) for n in new]
+            volume = slicer.mrmlScene.GetNodeByID(markup.GetNthControlPointAssociatedNodeID(new.start) or "")
+            if self._repeats:
+                self._taken = new.stop
+                markup.SetNthControlPointVisibility(new.start, False)
+            else:
+                self.stop()
             self._on_placed(points, volume)
         elif mode.GetCurrentInteractionMode() != mode.Place:
             self.stop()

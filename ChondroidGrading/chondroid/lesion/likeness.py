@@ -77,7 +77,7 @@ def method_caveats(earlier: Visit, now: Visit | Result) -> list[str]:
     caveats = []
     outlines = [result.outline for result in (earlier, now)]
     if any(outline and outline.source != GIVEN and not outline.edited for outline in outlines):
-        caveats.append("The change rests on an automatic outline that was not edited: check both outlines.")
+        caveats.append("The change rests on an automatic outline that the reader has not confirmed.")
     then, today = (set(part.corrected if part else ()) for part in (earlier.measurements, now.measurements))
     if mixed := [key.removesuffix("_mm") for key in DIAMETERS if key in then ^ today]:
         caveats.append(f"Measured by the reader at one examination only: {listed(mixed)}.")

@@ -151,7 +151,7 @@ def locate_lesion(
         is_plain_tissue(view.scan.image, view.mask, sequence_of(series)) for series, view in shown.items()
     ):
         doubts.append(
-            "The outline holds even tissue that goes on past it unchanged, as plain muscle, fat or marrow does. "
+            "The tissue in the outline looks just like that around it, as plain muscle, fat or marrow does. "
             "Check that it lies on the lesion, or add a sequence that shows the lesion."
         )
     if is_cut and _cut_face_share(outlined.mask) >= MAX_CUT_FACE:

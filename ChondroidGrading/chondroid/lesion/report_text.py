@@ -113,7 +113,7 @@ def _method(measurements: Measurements, outline: OutlineRecord | None) -> str:
     sentences = []
     drawn_on = f" drawn on {series_label(outline.series)}" * (outline.series != measurements.series)
     if outline.source != GIVEN:
-        edited = "then edited" if outline.edited else "not edited"
+        edited = "checked by the reader" if outline.edited else "not confirmed by the reader"
         source = _OUTLINE_SOURCES.get(outline.source, _OUTLINE_SOURCES[SEGMENTER])
         sentences.append(f"The sizes are from {source}{drawn_on}, {edited}.")
     elif drawn_on:
