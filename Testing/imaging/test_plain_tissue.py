@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import SimpleITK as sitk
 
 import chondroid
@@ -65,3 +66,11 @@ def test_a_high_grade_tumour_that_has_broken_into_muscle_is_not_plain():
     scan = scan_phantom(cohort_lesion(2, 9), ["t1"], "small")["t1"]
     assert cohort_lesion(2, 9).grade == "grade_2_3"
     assert not is_plain_tissue(sitk.Cast(scan.image, sitk.sitkFloat32), scan.mask, "t1")
+
+
+@pytest.mark.parametrize(("shift", "scale"), [(-32768, 1), (-400, 0.005)])
+def test_a_scan_shifted_below_zero_is_judged_as_it_was(shift, scale):
+    limb = textured(level=400, spread=20) * as_float(balls((30, 30, 36, 26)))
+    for lesion_adds, is_plain in ((0, True), (500, False)):
+        image = (limb + lesion_adds * as_float(BALL) + shift) * scale
+        assert is_plain_tissue(image, BALL, "t2fs") == is_plain

@@ -270,3 +270,19 @@ def test_red_marrow_beyond_a_plain_edge_is_not_taken_for_more_lesion(network):
     above[above > 700] -= SIGNALS["t1"][1] - 450
     viewer = Viewer(network, GRID.image_from(voxels), "t1")
     assert doubts.doubts_about(viewer, truth, marks(line=LINE), 0.9, False) == []
+
+
+@pytest.mark.parametrize(
+    ("half_height_mm", "prompts", "is_doubted"),
+    [
+        (11, {"line": ((-11, 0, 0), (11, 0, 0))}, True),
+        (11, {"box": ((-13, -13, 0), (13, 13, 0))}, True),
+        (11, {"line": ((0, 0, -11), (0, 0, 11))}, False),
+        (11, {"box": ((-13, 0, -13), (13, 0, 13))}, False),
+        (7, {"line": ((-11, 0, 0), (11, 0, 0))}, False),
+    ],
+)
+def test_an_axial_prompt_does_not_confirm_a_round_drafts_ends(network, half_height_mm, prompts, is_doubted):
+    image, truth = limb(radii_mm=(11, half_height_mm))
+    found = doubts.doubts_about(Viewer(network, image, "t1"), truth, marks(**prompts), 0.9, False)
+    assert ["upper and lower ends" in doubt for doubt in found] == [True] * is_doubted

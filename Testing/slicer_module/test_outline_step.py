@@ -130,3 +130,25 @@ def test_a_place_in_a_message_is_a_link_that_brings_the_views_there(window, pane
     for view in layouts.shown_views():
         to_ras = view.GetSliceNode().GetSliceToRAS()
         assert [to_ras.GetElement(row, 3) for row in range(3)] == pytest.approx([-21.5, -30, 45])
+
+
+def test_a_drafts_doubts_stay_in_sight_while_it_can_be_confirmed(window, panel):
+    def said():
+        return window.text(panel.outline.activity.ui.messageLabel)
+
+    ui, doubt = panel.ui, "where the line is 36 mm"
+    window.click(ui.lineButton)
+    place(window, LINE[0], (-30, -30, 60))
+    window.settle()
+    for _ in ("armed", "abandoned"):
+        window.click(ui.lineButton)
+    assert doubt in said()
+    panel.select(panel.lesion)
+    assert doubt in said()
+    window.click(ui.removeButton)
+    place(window, (-30, -30, 900))
+    window.settle()
+    assert "lies outside" in said()
+    assert said().count(doubt) == 1
+    window.click(ui.confirmButton)
+    assert doubt not in said()

@@ -39,6 +39,7 @@ class OutlineSection(Section):
         self._hint_shows = False
         self._waiting: Prompting | None = None  # being outlined, or to be once the worker is free
         self._editor = Detour("SegmentEditor")
+        self._doubts: list[str] = []  # that the confirm button would overrule
         self._drafted: outlines.Outline | None = None  # what the last draft's message is about
         on_choice(ui.outlineCombo, self._choose)
         on_choice(ui.segmenterCombo, self._choose_segmenter)
@@ -88,12 +89,19 @@ class OutlineSection(Section):
             outlines.draft_origin(outline) if lesion and outline and not visits.later_of(lesion) else None
         )
         is_unchecked = bool(origin and not origin["edited"])
-        doubts = origin["doubts"] if origin and is_unchecked else []
+        self._doubts = origin["doubts"] if origin and is_unchecked else []
         ui.confirmButton.visible = is_unchecked and is_free
         if outline != self._drafted and is_free and not self._placing.is_active:
-            self.activity.say("\n".join(doubts), rich_text.CAUTION)
+            self.activity.say("")
         self._drafted = outline
         self._placing.stop_if_removed()
+        self._keep_doubts_in_sight()
+
+    def _keep_doubts_in_sight(self) -> None:
+        said = self.activity.message
+        unsaid = [doubt for doubt in self._doubts if doubt not in said]
+        if unsaid and not self.activity.task and not self._hint_shows:
+            self.activity.say("\n".join([said, *unsaid]).strip(), rich_text.CAUTION)
 
     def _choose(self, value: str) -> None:
         lesion = self._panel.lesion
@@ -160,6 +168,7 @@ class OutlineSection(Section):
         if self._hint_shows:
             self.activity.say("")
         self._hint_shows = False
+        self._keep_doubts_in_sight()
 
     def _placed(self, kind: str, points: list[Point], volume: Node | None) -> None:
         if not (lesion := self._lesion_with_scans()):

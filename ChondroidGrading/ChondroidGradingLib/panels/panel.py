@@ -111,6 +111,7 @@ class Activity:
             self.say(_("Cancelled."), rich_text.CAUTION)
 
     def say(self, message: str, colours: tuple[str, str] = rich_text.CALM) -> None:
+        self.message = message
         html = rich_text.with_places_linked(rich_text.message(message), ink=colours[1])
         self.ui.messageLabel.text = rich_text.box(html, colours) if message else ""
         self.ui.messageLabel.visible = bool(message)

@@ -19,13 +19,19 @@ _LEAST_LIKE_BEYOND = 0.55  # both ends, as along a canal, whose sides are cortex
 _BEYOND_MM = (2, 5, 8, 11)
 _THICK_RADIUS_MM = 16.0  # a sarcoma can have the signal of muscle, but is thicker than a muscle is even
 _FAT_HU = -30.0
-_BRIGHTEST_CENTILE = 99  # of a T1 scan, which is fat
+_RANGE_CENTILES = (1, 99)  # of a scan; the brightest on T1 is fat
 _DIMMEST_FAT = 0.8  # of the fat nearby; a coil's shading and trabeculae make it vary this much
 
 
 def is_plain_tissue(image: sitk.Image, mask: sitk.Image, sequence: str) -> bool:
     part, drawn = _working_copies(image, mask)
     signal, spacing_mm = sitk.GetArrayFromImage(part), np.array(part.GetSpacing()[::-1])
+    darkest, brightest = np.percentile(sitk.GetArrayViewFromImage(image)[:, ::4, ::4], _RANGE_CENTILES)
+    if darkest < 0 and sequence not in (
+        "ct",
+        "adc",
+    ):  # shifted, as by a z-score: zero is not the lack of signal
+        signal, brightest = signal - darkest, brightest - darkest
     away = sitk.SignedMaurerDistanceMap(drawn, False, False, True)
     away_mm = sitk.GetArrayFromImage(away)
     around = (away_mm > 1.5) & (away_mm < 7)
@@ -37,7 +43,7 @@ def is_plain_tissue(image: sitk.Image, mask: sitk.Image, sequence: str) -> bool:
     is_even = high - low < _MOST_SPREAD * unit
     if high - low >= _MOST_SPREAD_WITHOUT_EDGE * unit:
         return False
-    if is_even and _is_fat(image, sequence, level, float(np.median(signal[around]))):
+    if is_even and _is_fat(sequence, level, float(np.median(signal[around])), brightest):
         return True
     like = np.abs(signal - level) < max(1.15 * (upper_quartile - lower_quartile), 0.08 * unit)
     like_around, runs_through = like[around].mean(), _runs_through(like, away_mm, spacing_mm)
@@ -50,13 +56,12 @@ def is_plain_tissue(image: sitk.Image, mask: sitk.Image, sequence: str) -> bool:
     )
 
 
-def _is_fat(image: sitk.Image, sequence: str, level: float, level_around: float) -> bool:
+def _is_fat(sequence: str, level: float, level_around: float, brightest: float) -> bool:
     """Marrow is fattiest in its middle, which can pass for an edge. Cartilage never has the signal of fat."""
     if sequence == "ct":
         return level < _FAT_HU
     if sequence != "t1" or not _DIMMEST_FAT * level < level_around <= level:
         return False
-    brightest = np.percentile(sitk.GetArrayViewFromImage(image)[:, ::4, ::4], _BRIGHTEST_CENTILE)
     return bool(level > _DIMMEST_FAT * brightest)
 
 

@@ -19,8 +19,14 @@ _LEAST_LIKE_TIP = 0.35
 _MISMATCH_MM = 8.0
 _LOOSE_BOX_MM = 5.0  # both sides together
 _ACROSS_THE_LINE = 1.25
+_HEADWARD = np.array([0.0, 0.0, 1.0])  # as long bones lie in a scanner
+_MOST_AXIAL_RISE = 0.5  # of a line's length: 30 degrees out of the axial plane
 _ANSWERED_MM = 10.0
 _MOST_POINTS = 20_000
+_ONLY_ACROSS = (
+    "The {prompt} lies across the body, so nothing confirms the automatic outline's upper and lower ends. Check "
+    "both, or draw a line along the lesion in a coronal or sagittal view."
+)
 
 
 def doubts_about(
@@ -83,6 +89,10 @@ def _against_prompt(viewer: Viewer, points_mm: NDArray, longest: NDArray, marks:
             np.ptp(points_mm @ axis) + np.abs(axis @ viewer.grid.axes * viewer.grid.spacing_mm).max()
         )
 
+    def may_run_on(prompted_mm: float) -> bool:
+        """From an axial slice, the views reach little further than the prompt, so a long lesion comes out round."""
+        return _ACROSS_THE_LINE * extent_mm(_HEADWARD) > prompted_mm
+
     doubts = []
     if marks.line_mm is not None:
         along = marks.line_mm[1] - marks.line_mm[0]
@@ -104,6 +114,8 @@ def _against_prompt(viewer: Viewer, points_mm: NDArray, longest: NDArray, marks:
                 f"The automatic outline is {extent_mm(longest):.0f} mm long, across a line of {line_mm:.0f} mm, so "
                 "nothing confirms its ends. Draw the line along the lesion's greatest length."
             )
+        elif abs(along @ _HEADWARD) < _MOST_AXIAL_RISE * line_mm and may_run_on(drafted_mm):
+            doubts.append(_ONLY_ACROSS.format(prompt="line"))
     if marks.box_mm is not None:
         box = drawn_box(viewer, marks.box_mm)
         sides = [(side_mm, extent_mm(axis)) for side_mm, axis in zip(box.sides_mm, viewer.axes, strict=True)]
@@ -120,6 +132,12 @@ def _against_prompt(viewer: Viewer, points_mm: NDArray, longest: NDArray, marks:
                 f"The automatic outline is {extent_mm(longest):.0f} mm long, through a box on one slice, so nothing "
                 "confirms its ends. Draw a line along the lesion's greatest length."
             )
+        elif (
+            is_flat(viewer, box)
+            and np.abs(viewer.axes @ _HEADWARD).argmax() == np.argmin(box.sides_mm)
+            and may_run_on(extent_mm(longest))
+        ):
+            doubts.append(_ONLY_ACROSS.format(prompt="box"))
     return doubts
 
 
