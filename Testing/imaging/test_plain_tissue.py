@@ -74,3 +74,12 @@ def test_a_scan_shifted_below_zero_is_judged_as_it_was(shift, scale):
     for lesion_adds, is_plain in ((0, True), (500, False)):
         image = (limb + lesion_adds * as_float(BALL) + shift) * scale
         assert is_plain_tissue(image, BALL, "t2fs") == is_plain
+
+
+def test_a_lesion_with_the_signal_of_muscle_does_not_run_through_the_cortex():
+    z, y, x = np.indices(GRID.size[::-1])
+    radius_mm = np.hypot(x - 30 - (z - 12), y - 30)  # a shaft that slants through the scan
+    lesion = (radius_mm < 6) & (np.abs(z - 12) < 7)
+    shares = np.select([lesion, radius_mm < 6, radius_mm < 12], [1, 2, 0.1], 1)
+    image = GRID.image_from((shares * sitk.GetArrayFromImage(MUSCLE)).astype(np.float32))
+    assert not is_plain_tissue(image, GRID.image_from(lesion), "t1")

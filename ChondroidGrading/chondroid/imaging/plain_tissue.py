@@ -46,7 +46,7 @@ def is_plain_tissue(image: sitk.Image, mask: sitk.Image, sequence: str) -> bool:
     if is_even and _is_fat(sequence, level, float(np.median(signal[around])), brightest):
         return True
     like = np.abs(signal - level) < max(1.15 * (upper_quartile - lower_quartile), 0.08 * unit)
-    like_around, runs_through = like[around].mean(), _runs_through(like, away_mm, spacing_mm)
+    like_around, runs_through = like[around].mean(), _runs_through(like, around, away_mm, spacing_mm)
     if not runs_through and like_around < _LEAST_LIKE_AROUND_WITHOUT_EDGE:
         return False
     if all(Edge.of(away <= by_mm).fit(Grid.of(part), part) < _LEAST_EDGE_FIT for by_mm in _TIGHT_BY_MM):
@@ -73,17 +73,26 @@ def _working_copies(image: sitk.Image, mask: sitk.Image) -> tuple[sitk.Image, si
     return sitk.BinShrink(part, factors), sitk.BinShrink(sitk.Cast(drawn, sitk.sitkFloat32), factors) > 0.5
 
 
-def _runs_through(like: NDArray[np.bool_], away_mm: NDArray, spacing_mm: NDArray) -> bool:
+def _runs_through(
+    like: NDArray[np.bool_], around: NDArray[np.bool_], away_mm: NDArray, spacing_mm: NDArray
+) -> bool:
     """Along the outline's longest axis, or one of the scan's."""
     places_mm, core_mm = (np.argwhere(away_mm <= share * away_mm.min()) * spacing_mm for share in (0, 0.5))
     centred_mm = places_mm - places_mm.mean(axis=0)
 
+    def cells_at(points_mm: list[NDArray]) -> tuple[NDArray, ...]:
+        cells = np.round(np.vstack(points_mm) / spacing_mm).astype(int)
+        return tuple(cells[((cells >= 0) & (cells < like.shape)).all(axis=1)].T)
+
     def goes_on(axis: NDArray) -> bool:
         to_end_mm = (places_mm @ axis).max() - core_mm @ axis
-        beyond_mm = np.vstack([core_mm + np.outer(to_end_mm + step_mm, axis) for step_mm in _BEYOND_MM])
-        cells = np.round(beyond_mm / spacing_mm).astype(int)
-        cells = cells[((cells >= 0) & (cells < like.shape)).all(axis=1)]
-        return bool(len(cells) and like[tuple(cells.T)].mean() >= _LEAST_LIKE_BEYOND)
+        beyond = like[cells_at([core_mm + np.outer(to_end_mm + step_mm, axis) for step_mm in _BEYOND_MM])]
+        if not beyond.size or beyond.mean() < _LEAST_LIKE_BEYOND:
+            return False
+        # Cartilage has the signal of muscle on T1, but a cortex lies between them.
+        steps_mm = np.arange(0, to_end_mm.max() + _BEYOND_MM[-1], _BEYOND_MM[0])
+        way = cells_at([core_mm + step_mm * axis for step_mm in steps_mm])
+        return bool(like[way][around[way]].sum() >= _LEAST_LIKE_AROUND_WITHOUT_EDGE * around[way].sum())
 
     longest = np.linalg.eigh(centred_mm.T @ centred_mm)[1][:, -1]
     return any(goes_on(axis) and goes_on(-axis) for axis in (longest, *np.eye(3)))
