@@ -83,3 +83,14 @@ def test_a_lesion_with_the_signal_of_muscle_does_not_run_through_the_cortex():
     shares = np.select([lesion, radius_mm < 6, radius_mm < 12], [1, 2, 0.1], 1)
     image = GRID.image_from((shares * sitk.GetArrayFromImage(MUSCLE)).astype(np.float32))
     assert not is_plain_tissue(image, GRID.image_from(lesion), "t1")
+
+
+def test_a_noisy_canal_is_plain_where_fat_is_suppressed_and_an_uneven_bright_lesion_in_it_is_not():
+    z, y, x = np.indices(GRID.size[::-1])
+    radius_mm = np.hypot(x - 30, y - 30)
+    stretch = (radius_mm < 7) & (np.abs(z - 12) < 5)
+    random = np.random.default_rng(0)
+    normal = np.select([radius_mm < 7, radius_mm < 12], [70, 10], 100) + random.normal(0, 25, z.shape)
+    for voxels, is_plain in ((normal, True), (normal + stretch * random.uniform(0, 600, z.shape), False)):
+        image = GRID.image_from(np.float32(np.abs(voxels)))
+        assert is_plain_tissue(image, GRID.image_from(stretch), "t2fs") == is_plain

@@ -8,6 +8,7 @@ from chondroid.imaging.edge_fit import Edge
 from chondroid.imaging.geometry import Grid, box_corners_mm, crop_around
 
 _MARGIN_MM = 14.0
+_AROUND_MM = (1.5, 7.0)
 _CELL_MM, _MOST_CELLS = 1.2, 150_000
 _CT_UNIT_HU = 200.0  # stands for the tissue's own signal, by which differences on MR are judged
 # Where the scan shows no edge along the outline, less is needed: muscle may be streaked with fat.
@@ -34,14 +35,17 @@ def is_plain_tissue(image: sitk.Image, mask: sitk.Image, sequence: str) -> bool:
         signal, brightest = signal - darkest, brightest - darkest
     away = sitk.SignedMaurerDistanceMap(drawn, False, False, True)
     away_mm = sitk.GetArrayFromImage(away)
-    around = (away_mm > 1.5) & (away_mm < 7)
+    around = (away_mm > _AROUND_MM[0]) & (away_mm < _AROUND_MM[1])
     if min(signal.shape) < 2 or not around.any() or away_mm.min() > 0:
         return False
     core = signal[away_mm <= 0.25 * away_mm.min()]
     low, lower_quartile, level, upper_quartile, high = np.percentile(core, [10, 25, 50, 75, 90])
     unit = _CT_UNIT_HU if sequence == "ct" else abs(level)
-    is_even = high - low < _MOST_SPREAD * unit
-    if high - low >= _MOST_SPREAD_WITHOUT_EDGE * unit:
+    # Cartilage is bright where fat is suppressed. Marrow is so dark there that noise and a vessel make it uneven.
+    further = signal[away_mm >= _AROUND_MM[1]]
+    is_suppressed = sequence == "t2fs" and further.size > 0 and level <= np.percentile(further, 75)
+    is_even = is_suppressed or high - low < _MOST_SPREAD * unit
+    if not is_even and high - low >= _MOST_SPREAD_WITHOUT_EDGE * unit:
         return False
     if is_even and _is_fat(sequence, level, float(np.median(signal[around])), brightest):
         return True
