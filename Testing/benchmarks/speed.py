@@ -24,7 +24,7 @@ import speed_inputs as inputs
 from timing import CHONDROID, Run, timed
 
 HERE = Path(__file__).parent
-EXTRACTED_CASES = 2, 18
+EXTRACTED_CASES = 2, 17
 SCRIPT = [sys.executable, HERE / "plain_script.py"]
 
 
@@ -107,6 +107,7 @@ def extract(work, _repeats):
     options = ["--features", "radiomics,deep_roi,deep_volume", "--out", work / "features.csv"]
     runs = []
     for count in EXTRACTED_CASES:
+        (work / "features.csv").unlink(missing_ok=True)
         runs.append(
             [
                 timed([*CHONDROID, "extract", inputs.t1_sheet(work, count), *options]),

@@ -114,7 +114,7 @@ def t1_sheet(work, count):
     """T1 alone, so that both sides extract the very same series."""
     sheet = DATA / ("sts/cohort.csv" if work.name == "large" else "inserted_lesions/lesions.csv")
     cases = pd.read_csv(sheet).rename(columns={"truth": "mask"})
-    cases = cases[["case_id", "t1", "mask"]].head(count)
+    cases = cases.loc[cases["case_id"] != "fem_satellite", ["case_id", "t1", "mask"]].head(count)  # two foci
     for column in ("t1", "mask"):
         cases[column] = [sheet.parent / path for path in cases[column]]
     cases.to_csv(work / "t1.csv", index=False)

@@ -11,6 +11,7 @@ from chondroid.contract.case import Case, Source
 from chondroid.contract.errors import InputError
 from chondroid.imaging.images import source_files
 from chondroid.imaging.locations import on_disk
+from chondroid.imaging.threads import in_threads
 from chondroid.storage.cache import digest, file_digest
 
 # Its reader will say why. Were this None, work that was done without the file would pass for work with it.
@@ -34,7 +35,8 @@ def source_digest(source: "Source | None") -> str | None:
     try:
         # Which file of a series, which member of a zip, or which stack was named can decide what is read.
         own = on_disk(source)
-        digests = {file: file_digest(file) for file in source_files(source)}
+        files = source_files(source)
+        digests = dict(zip(files, in_threads(file_digest, files), strict=True))
         return digest(sorted(digests.values()), digests.get(own), str(source).removeprefix(str(own)))
     except (OSError, InputError):
         return _UNREADABLE

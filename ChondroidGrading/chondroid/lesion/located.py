@@ -1,5 +1,6 @@
 """From a case's files to its lesion on every scan: read, outline, align."""
 
+import importlib
 import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -26,7 +27,7 @@ from chondroid.imaging.geometry import (
     voxel_points_mm,
     voxels_between,
 )
-from chondroid.imaging.images import Scan, read_scan
+from chondroid.imaging.images import Scan, is_dicom_source, read_scan
 from chondroid.imaging.plain_tissue import is_plain_tissue
 from chondroid.imaging.seal import refuse_mixture
 from chondroid.imaging.threads import in_threads
@@ -104,6 +105,9 @@ def read_scans(case: Case, known: Mapping[str, Scan] | None = None) -> dict[str,
         return read_scan(case.images[series], sequence_of(series), lambda: lesion_points_mm(case, series))
 
     scans = dict(known or {})
+    if any(is_dicom_source(case.images[series]) for series in unread):
+        # Here, since a thread that reads NIfTI loads pydicom too, and could find it half loaded.
+        importlib.import_module("chondroid.imaging.dicom.series")
     if unread:
         scans |= zip(track(unread, "Reading"), in_threads(read_one, unread), strict=True)
     scans = {series: scans[series] for series in in_standard_order(case.images)}
