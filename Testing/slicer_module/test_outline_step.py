@@ -94,7 +94,9 @@ def test_a_doubted_draft_counts_as_the_readers_once_confirmed_but_not_after_a_fu
     assert graded()["measurements"]["doubted"]
 
     window.click(ui.confirmButton)
+    assert panel.logic.result(panel.lesion) is None  # it spoke of doubts that no longer stand
     result = graded()
+    assert panel.logic.result(panel.lesion) == result
     assert (result["measurements"]["doubted"], result["outline"]["edited"]) == (False, True)
     assert not ui.confirmButton.visible
     assert panel.outline.next_task(panel.lesion) == ""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ChondroidGradingLib.scene import rulers, visits
+from ChondroidGradingLib.scene import outlines, rulers, visits
 from ChondroidGradingLib.scene.lesion import Lesion
 from ChondroidGradingLib.scene.voxels import Node, Voxels, segment_voxels, volume_voxels
 
@@ -40,6 +40,8 @@ def settings(lesion: Lesion) -> str:
     ]
     # Left out when empty, so that the results in scenes of release 0.1.0 still hold.
     further = [lesion.policy, earlier] if lesion.policy or earlier else []
+    if lesion.outline and outlines.is_confirmed(lesion.outline):
+        further.append("confirmed")
     return json.dumps([lesion.case_id, lesion.patient_id, files, fields, *further], sort_keys=True)
 
 

@@ -113,12 +113,14 @@ def add_draft(lesion: Lesion, mask: Voxels, draft: dict[str, Any], one_slice: bo
 def draft_origin(outline: Outline) -> dict[str, Any] | None:
     """For a segment that began as a draft: its "source", "notes" and "doubts", and whether a person has "changed"
     its voxels. It counts as "edited" if they have, or have confirmed it as it is."""
-    segmentation, segment_id = outline
-    record = json.loads(segmentation.GetAttribute(_DRAFTS_ATTRIBUTE) or "{}").get(segment_id)
-    if not record:
+    if not (record := _record(*outline)):
         return None
-    changed = record["content"] != _content(segmentation, segment_id)
-    return {**record, "changed": changed, "edited": changed or record.get("confirmed", False)}
+    changed = record["content"] != _content(*outline)
+    return {**record, "changed": changed, "edited": changed or is_confirmed(outline)}
+
+
+def is_confirmed(outline: Outline) -> bool:
+    return bool(_record(*outline).get("confirmed"))
 
 
 def open_doubts(outline: Outline) -> list[str]:
@@ -170,6 +172,10 @@ def outlined_series(lesion: Lesion, mask: Voxels) -> str | None:
     on_grid = [series for series, volume in scans.items() if mask.shares_lattice(volume_voxels(volume))]
     drawn_on = [series for series in on_grid or scans if scans[series] is source]
     return next(iter(drawn_on + on_grid), None)
+
+
+def _record(segmentation: Node, segment_id: str) -> dict[str, Any]:
+    return dict(json.loads(segmentation.GetAttribute(_DRAFTS_ATTRIBUTE) or "{}").get(segment_id, {}))
 
 
 def _note(outline: Outline, **facts: object) -> None:
