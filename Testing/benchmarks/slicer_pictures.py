@@ -2,10 +2,11 @@
 
     Slicer --no-splash --additional-module-path ChondroidGrading --python-script slicer_pictures.py
 
-Name the engine in CHONDROID_PYTHON, and start with an empty CHONDROID_DATA.
+Name the engine in CHONDROID_PYTHON, and start with an empty CHONDROID_DATA. It needs poppler's pdftoppm.
 """
 
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -75,13 +76,24 @@ def set_up():
 def grade():
     panel = tabs().open("grade")
     click(panel.ui.teachingButton)
+    click(panel.ui.gradeButton)
+    save_window("window")
+    tabs().logic.save_report(panel.lesion, "report.pdf")
+    subprocess.run(
+        ["pdftoppm", "-r", "100", "-png", "-singlefile", "report.pdf", _IMAGES / "report"], check=True
+    )
+    ends_mm = tabs().logic.result(panel.lesion)["measurements"]["lines_ras_mm"]["length_mm"]
+    panel.lesion.model = ""
+    panel.open_step("outline")
+    click(panel.ui.lineButton)
+    line = slicer.util.getNodesByClass("vtkMRMLMarkupsLineNode")[-1]
+    for end_mm in ends_mm:
+        line.AddControlPointWorld(end_mm)
     steps = []
     for key in ("outline", "cortex", "findings"):
         panel.open_step(key)
         steps.append(picture(tabs().widget))
     save("grade", *steps)
-    click(panel.ui.gradeButton)
-    save_window("window")
     tabs().logic.remove_lesion(panel.lesion)
     slicer.mrmlScene.Clear()
 

@@ -112,8 +112,8 @@ def test_one_case_cannot_tell_skill_from_luck():
         (ECCENTRIC, ["enchondroma", "grade_1"], ["IC"], ["refer", "follow_up"]),
         (replace(ECCENTRIC, pain=True), ["enchondroma", "grade_1"], ["IC"], ["refer"]),
         (QUIET, ["enchondroma", "grade_1"], ["IIB"], ["follow_up"]),
-        (PELVIC, ["grade_1"], ["none"], ["refer"]),
-        (DECEIVING, ["grade_1"], ["III"], ["refer"]),
+        (PELVIC, ["enchondroma", "grade_1"], ["none"], ["refer"]),
+        (DECEIVING, ["grade_1", "grade_2_3"], ["III"], ["refer"]),
         (replace(SMALL, length_mm=39), ["enchondroma"], ["IA", "IIA"], ["none", "follow_up"]),
     ],
 )
@@ -139,7 +139,11 @@ def test_the_feedback_agrees_with_itself_on_every_phantom():
         assert ("cannot be told" in words) == (key.sound_grades != [lesion.grade])
         # The grades never depend on the truth, and each has a finding that points to it.
         assert key.sound_grades == key_of(replace(lesion, grade="grade_2_3")).sound_grades
-        assert "grade_2_3" not in key.sound_grades or "high_grade" in leanings
+        assert (
+            "grade_2_3" not in key.sound_grades
+            or "high_grade" in leanings
+            or key.found.triage.bactip == "III"
+        )
         assert "enchondroma" in key.sound_grades or leanings & {"malignant", "high_grade"}
         assert key.sound_grades != ["enchondroma"] or "malignant" not in leanings
         assert "enchondroma" in key.sound_grades or list(key.actions) == ["refer"]

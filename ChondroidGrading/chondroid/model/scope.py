@@ -156,9 +156,10 @@ class Scope:
             )
         group = site and SITE_GROUPS.get(site, OTHER)
         if group and self.site_groups and group not in self.site_groups:
-            reasons.append(
+            reasons.insert(
+                0,
                 f"The model learnt from no lesion in this part of the skeleton ({site_label(group)}). "
-                f"The model covers: {', '.join(map(site_label, self.site_groups))}."
+                f"The model covers: {', '.join(map(site_label, self.site_groups))}.",
             )
         return reasons
 

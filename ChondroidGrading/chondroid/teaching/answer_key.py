@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from chondroid.contract.fields import Fields
 from chondroid.contract.lessons import MANAGEMENT_LABELS, NO_CATEGORY
+from chondroid.contract.names import source_sentence
 from chondroid.contract.result import Result
 from chondroid.contract.thresholds import BACTIP_LENGTH_MM
 from chondroid.lesion.recommendation import recommend
@@ -98,7 +99,8 @@ def _action_of(found: Result) -> str | None:
 def _reasons(found: Result) -> list[str]:
     advice = found.recommendation
     assert advice
-    return [*[advice.text] * (advice.action != "refer"), *advice.reasons]
+    # Without its source, a learner would take our own rule for BACTIP's.
+    return [*[advice.text] * (advice.action != "refer"), *advice.reasons, source_sentence(advice)]
 
 
 def _within(truth: float, leeway: tuple[float, float], most: float = float("inf")) -> tuple[float, float]:

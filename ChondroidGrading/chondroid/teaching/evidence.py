@@ -51,7 +51,8 @@ def sound_grades(found: Result) -> list[str]:
     leanings = [pointer["leaning"] for pointer in said]
     if _rules_out_enchondroma(found):
         high = leanings.count("high_grade")
-        return [GRADE_2_3] if high == 3 else [GRADE_1, GRADE_2_3] if high else [GRADE_1]
+        may_be_high = high or present(fields, AGGRESSIVE_SIGNS)
+        return [GRADE_2_3] if high == 3 else [GRADE_1, GRADE_2_3] if may_be_high else [GRADE_1]
     is_open = arc_deg >= BACTIP_ARC_DEG or (arc_deg > 0 and length_mm >= BACTIP_LENGTH_MM)
     if is_open or "malignant" in leanings or fields.signs["deep_scalloping"]:
         return [ENCHONDROMA, GRADE_1]
@@ -67,8 +68,9 @@ def may_be_eccentric_enchondroma(found: Result) -> bool:
 
 
 def _rules_out_enchondroma(found: Result) -> bool:
+    """An axial site only favours a chondrosarcoma, so it changes the management and leaves the grade open."""
     signs = present(found.fields, (*AGGRESSIVE_SIGNS, "oedema", "deep_scalloping"))
-    return (bool(signs) and not may_be_eccentric_enchondroma(found)) or in_group(found.fields, AXIAL)
+    return bool(signs) and not may_be_eccentric_enchondroma(found)
 
 
 def _of_site_and_growth(found: Result) -> Iterator[tuple[str, Leaning, str]]:

@@ -117,7 +117,10 @@ def _grade(answer: Answer, key: AnswerKey, classes: Sequence[str]) -> SkillMark:
     phrases = class_phrases(classes, site)
     supported = [phrases[name] for name in sound]
     if not sound:
-        why = "Too little is recorded of this case, or no rule covers it, so only the true grade is accepted."
+        why = (
+            "Only the true grade is accepted. Too little is recorded to judge another: that takes the arc and all "
+            "seven signs, in an adult's long bone or axial skeleton."
+        )
     elif key.truth not in sound:
         why = f"This case cannot be told from its images, which point to {listed(supported, 'or')}."
     elif len(sound) > 1:
