@@ -27,11 +27,8 @@ _DIMMEST_FAT = 0.8  # of the fat nearby; a coil's shading and trabeculae make it
 def is_plain_tissue(image: sitk.Image, mask: sitk.Image, sequence: str) -> bool:
     part, drawn = _working_copies(image, mask)
     signal, spacing_mm = sitk.GetArrayFromImage(part), np.array(part.GetSpacing()[::-1])
-    darkest, brightest = np.percentile(sitk.GetArrayViewFromImage(image)[:, ::4, ::4], _RANGE_CENTILES)
-    if darkest < 0 and sequence not in (
-        "ct",
-        "adc",
-    ):  # shifted, as by a z-score: zero is not the lack of signal
+    darkest, brightest = (0.0, 0.0) if sequence in ("ct", "adc") else _range_of(image)
+    if darkest < 0:  # shifted, as by a z-score: zero is not the lack of signal
         signal, brightest = signal - darkest, brightest - darkest
     away = sitk.SignedMaurerDistanceMap(drawn, False, False, True)
     away_mm = sitk.GetArrayFromImage(away)
@@ -58,6 +55,10 @@ def is_plain_tissue(image: sitk.Image, mask: sitk.Image, sequence: str) -> bool:
     return bool(
         is_even and -away_mm.min() < _THICK_RADIUS_MM and (runs_through or like_around >= _LEAST_LIKE_AROUND)
     )
+
+
+def _range_of(image: sitk.Image) -> NDArray:
+    return np.percentile(sitk.GetArrayViewFromImage(image)[:, ::4, ::4], _RANGE_CENTILES)
 
 
 def _is_fat(sequence: str, level: float, level_around: float, brightest: float) -> bool:
