@@ -51,7 +51,7 @@ class Outliner:
             return Draft(None, doubts=(_NOTHING,))
         mask, joined = drawn
         notes = [
-            f"The automatic outline joins {joined + 1} separate nodules, since the prompts name them all."
+            f"The automatic outline joins {joined + 1} separate nodules, because you marked each of them."
         ]
         doubts = doubts_about(viewer, mask, marks, shape.agreement, shape.vote.manner == FAINT)
         return reviewed(mask, notes * bool(joined), doubts)
