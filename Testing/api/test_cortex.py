@@ -135,6 +135,13 @@ def test_a_lower_bound_stands_unless_another_scan_shows_more(t1_arc_deg, series)
     assert (found.series, found.lower_bound) == (series, series == "ct")
 
 
+def test_a_wider_arc_on_another_scan_does_not_undo_a_breach():
+    ct, t1 = eroded(70, 1.5, "ct"), eroded(200)
+    images = {"t1": t1.image, "ct": ct.image[:, ::5]}
+    found = api.cortex(api.Case(images=images, series_masks={"t1": t1.mask, "ct": ct.mask[:, ::5]}))
+    assert (found.series, found.breach_suspected, found.lower_bound) == ("t1", True, True)
+
+
 def test_a_squat_lesion_in_a_tilted_bone_is_measured_along_the_bone(graded):
     upright = eroded(0, length_mm=15)
     image, mask = turned(upright, 35, (0, 1, 0), resample=True)

@@ -1,6 +1,6 @@
 """The proposed scalloping, against erosions inserted into real bones. It needs ../shared.
 
-python Testing/benchmarks/cortex_accuracy.py [--development] [--drafts] [--list]
+python Testing/benchmarks/cortex_accuracy.py [--development] [--drafts] [--list] [--seed WORD]
 """
 
 import argparse
@@ -107,11 +107,11 @@ def report_change(name, pairs, plain):
     )
 
 
-def trials(groups):
+def trials(groups, seed):
     for group, bones in groups.items():
         for bone in bones:
             for at in bone.shafts + bone.metaphyses:
-                for trial in inserted_trials(bone, at, 7, whole_each=2 if at in bone.shafts else 4):
+                for trial in inserted_trials(bone, at, 7, 2 if at in bone.shafts else 4, seed):
                     yield group, trial
     if "development" in groups:
         yield from (("development", trial) for trial in ready_trials())
@@ -122,11 +122,12 @@ def main():
     parser.add_argument("--development", action="store_true", help="the bones that the method was made on")
     parser.add_argument("--drafts", action="store_true", help="draft outlines too, which needs SAM")
     parser.add_argument("--list", action="store_true", help="print every lesion")
+    parser.add_argument("--seed", default="", help="any word draws other lesions in the same bones")
     options = parser.parse_args()
 
     groups = {"development": DEVELOPMENT} if options.development else HELD_OUT
     pairs, changed, plain, seconds = defaultdict(list), defaultdict(list), {}, []
-    for number, (group, trial) in enumerate(trials(groups)):
+    for number, (group, trial) in enumerate(trials(groups, options.seed)):
         truth, started = trial.inserted, time.process_time()
         plain[trial.name] = cortex = propose_on(truth.image, truth.mask, trial.sequence)
         seconds.append(time.process_time() - started)

@@ -20,9 +20,9 @@ class Trial(NamedTuple):
     inserted: Inserted
 
 
-def inserted_trials(bone, at, erosions_each, whole_each):
+def inserted_trials(bone, at, erosions_each, whole_each, seed=""):
     host, in_shaft = bone.host(at), at in bone.shafts
-    random = np.random.default_rng(zlib.crc32(f"{bone.name} {at}".encode()))
+    random = np.random.default_rng(zlib.crc32(f"{bone.name} {at}{seed}".encode()))
     for number in range(whole_each + erosions_each * in_shaft):
         angle_deg, blend = random.uniform(0, 360), bool(random.integers(2))
         length_mm = random.uniform(34, 56)

@@ -30,6 +30,8 @@ def readers_protractor(fields: Fields) -> Protractor | None:
 def readers_sentence(fields: Fields, cortex: Cortex | None) -> str:
     """Whose figures the triage used."""
     placed, proposed = readers_protractor(fields), cortex.protractor if cortex else None
+    bound = "'s lower bound" if cortex and cortex.lower_bound else ""
+    accepted = f"the proposal{bound}, accepted by the reader"
     sentences = []
     if fields.scalloping_arc_deg is None:
         sentences.append("The reader has not assessed the arc, and the triage does not use the proposal.")
@@ -37,12 +39,12 @@ def readers_sentence(fields: Fields, cortex: Cortex | None) -> str:
         if placed is None or placed.arcs is None:
             how = "entered by the reader"
         elif proposed and placed.arcs == proposed.arcs:
-            how = "the proposal, accepted by the reader"
+            how = accepted
         else:
             how = "measured by the reader with the protractor"
         sentences.append(f"The arc used is {arc_text(fields.scalloping_arc_deg)}: {how}.")
     if placed and placed.depth_share is not None:
         is_accepted = proposed and (placed.remaining, placed.normal) == (proposed.remaining, proposed.normal)
-        how = "the proposal, accepted by the reader" if is_accepted else "measured by the reader"
+        how = accepted if is_accepted else "measured by the reader"
         sentences.append(f"The depth used is {placed.depth_share:.0%} of the cortex: {how}.")
     return " ".join(sentences)

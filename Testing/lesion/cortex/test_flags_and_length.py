@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from chondroid.contract.cortex import Cortex
+from chondroid.contract.cortex_words import readers_sentence
 from chondroid.contract.fields import Fields
 from chondroid.contract.protractor import Protractor
 from chondroid.lesion.cortex.flags import cortex_flags
@@ -44,6 +45,18 @@ def test_an_accepted_lower_bound_under_36_degrees_is_flagged(arc_deg, lower_boun
     flags = cortex_flags(proposed, Fields(scalloping_arc_deg=arc_deg, protractor=placed.as_text()))
     assert sum("only a lower bound" in flag for flag in flags) == flagged
     assert cortex_flags(proposed, Fields(scalloping_arc_deg=arc_deg)) == []
+
+
+@pytest.mark.parametrize(("left_mm", "lower_bound", "flagged"), [(3, True, 1), (3, False, 0), (1, True, 0)])
+def test_an_accepted_lower_bound_does_not_rule_out_deep_scalloping(left_mm, lower_bound, flagged):
+    section = Protractor("t1", (0.0, 0.0, 0.0), (0.0, 0.0, 1.0))
+    remaining, normal = ([section.point_at(0, 15), section.point_at(0, 15 - mm)] for mm in (left_mm, 5))
+    arcs = [[section.point_at(angle, 15) for angle in (0, 90)]]
+    text = replace(section, arcs=arcs, remaining=remaining, normal=normal).as_text()
+    placed, fields = Protractor.from_text(text), Fields(scalloping_arc_deg=90, protractor=text)
+    proposed = Cortex(90, placed.depth_share, lower_bound=lower_bound, protractor=placed)
+    assert sum("type the depth" in flag for flag in cortex_flags(proposed, fields)) == flagged
+    assert readers_sentence(fields, proposed).count("lower bound") == 2 * lower_bound
 
 
 def tilted(degrees):

@@ -9,7 +9,7 @@ from chondroid.contract.cortex import UNTOUCHED
 from chondroid.imaging.geometry import Grid
 from chondroid.lesion.cortex.proposal import propose_on
 from support.bones import DEVELOPMENT
-from support.erosion_trials import inserted_trials
+from support.erosion_trials import inserted_trials, ready_trials
 from support.erosions import Erosion, turned
 from support.shared_data import DATA, needs_shared
 from support.tubes import CANAL_MM, eroded, tube
@@ -148,6 +148,38 @@ def test_a_scallop_about_one_slice_long_is_found():
     assert found.arc_deg == pytest.approx(60, abs=25)
 
 
+def replaced(sequence, gone):
+    """The tube, with cartilage where `gone` is not 0."""
+    host = tube(sequence)
+    share = ndimage.gaussian_filter(1.0 * sitk.GetArrayFromImage(gone), (0, 0.6, 0.6))
+    return host.grid.image_from(host.voxels + share * ({"t1": 300, "ct": 50}[sequence] - host.voxels))
+
+
+@pytest.mark.parametrize("sequence", ["ct", "t1"])
+def test_a_lesion_on_one_slice_and_half_in_the_wall_is_not_called_none(sequence):
+    mask = ball(tube().image, (CANAL_MM, 0, 0), 3)
+    assert propose_on(replaced(sequence, mask), mask, sequence).arc_deg != 0
+
+
+def test_a_gap_in_the_wall_on_one_slice_is_not_called_none():
+    mask = eroded(0, sequence="ct").mask
+    gone = sitk.GetArrayFromImage(mask)
+    gone[20] = 1
+    assert propose_on(replaced("ct", Grid.of(mask).image_from(gone)), mask, "ct").arc_deg != 0
+
+
+@pytest.mark.parametrize(("centre_mm", "radius_mm"), [(12, 9), (13, 4), (13, 6), (18, 7)])
+def test_a_lesion_through_the_wall_alone_is_never_called_none_or_shallow(centre_mm, radius_mm):
+    mask = ball(tube().image, (centre_mm, 0, 0), radius_mm)
+    found = propose_on(replaced("t1", mask), mask, "t1")
+    assert found.arc_deg is None or found.protractor.is_deep
+
+
+def test_a_satellite_through_the_wall_is_not_called_none():
+    mask = ball(tube().image, (13, 0, 0), 4) | ball(tube().image, (-1, 0, 21), 5)
+    assert propose_on(replaced("t1", mask), mask, "t1").arc_deg != 0
+
+
 def test_a_narrow_deep_scallop_is_not_made_shallow_by_blur():
     assert proposed(inserted_in(tube("ct"), Erosion(0, 20, 0.8, 12, "sloping")), "ct").protractor.is_deep
 
@@ -268,6 +300,18 @@ def real_trial(name, at, number):
 @pytest.mark.parametrize(("name", "at", "number"), [("STS_013 t1", 53, 3), ("STS_046 t1", 42, 7)])
 def test_a_scallop_three_voxels_wide_in_a_real_femur_is_not_called_none(name, at, number):
     assert proposed(real_trial(name, at, number)).arc_deg != 0
+
+
+@needs_shared
+def test_a_grey_wall_with_fat_outside_it_is_not_called_eroded():
+    (whole,) = (trial.inserted for trial in ready_trials() if trial.name == "fem_ecc")
+    assert propose_on(*turned(whole, 30, (0.6, 0.8, 0), resample=True), "t1").arc_deg is None
+
+
+@needs_shared
+def test_a_breach_in_a_grey_wall_is_still_found():
+    host = next(bone for bone in DEVELOPMENT if bone.name == "STS_039 t1").host(6)
+    assert proposed(inserted_in(host, Erosion(180, 90, 2.0, 26))).breach_suspected
 
 
 @needs_shared

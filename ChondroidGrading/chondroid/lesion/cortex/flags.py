@@ -10,17 +10,25 @@ from chondroid.contract.wording import arc_text, listed
 _ARC_SLACK_DEG, _DEPTH_SLACK = 10.0, 0.05
 _ONLY_A_LOWER_BOUND = (
     "The accepted proposal is only a lower bound, as part of the cortex could not be judged. "
-    "Check that part, and measure or type the arc."
+    "Check that part, and measure or type {what}."
 )
 
 
 def cortex_flags(cortex: Cortex | None, fields: Fields) -> list[str]:
     if cortex is None or not cortex.arc_deg:
         return []
-    placed = readers_protractor(fields)
-    is_accepted = placed and cortex.protractor and placed.arcs == cortex.protractor.arcs
-    may_be_generalised = is_accepted and cortex.lower_bound and cortex.arc_deg < BACTIP_ARC_DEG
-    return [*_worse_than_entered(cortex, fields), *[_ONLY_A_LOWER_BOUND] * bool(may_be_generalised)]
+    return [*_worse_than_entered(cortex, fields), *_accepted_lower_bound(cortex, fields)]
+
+
+def _accepted_lower_bound(cortex: Cortex, fields: Fields) -> list[str]:
+    """It matters where the figure is on the mild side of its cut-off."""
+    placed, proposed = readers_protractor(fields), cortex.protractor
+    if not (cortex.lower_bound and placed and proposed):
+        return []
+    may_be_generalised = placed.arcs == proposed.arcs and (cortex.arc_deg or 0) < BACTIP_ARC_DEG
+    may_be_deep = placed.remaining and placed.remaining == proposed.remaining and not placed.is_deep
+    mild = [*["the arc"] * may_be_generalised, *["the depth"] * bool(may_be_deep)]
+    return [_ONLY_A_LOWER_BOUND.format(what=listed(mild))] if mild else []
 
 
 def _worse_than_entered(cortex: Cortex, fields: Fields) -> list[str]:

@@ -23,6 +23,7 @@ class Compared:
     intact_mm: NDArray[np.float64]
     inner_mm: NDArray[np.float64]
     intact_inner_mm: NDArray[np.float64]
+    intact_density: NDArray[np.float64]
     bulge_mm: NDArray[np.float64]  # of the inner surface, beyond the intact one
     usable: NDArray[np.bool_]  # in the scan, and on a level that shows bone or lesion
     normal: NDArray[np.bool_]  # and clear of the lesion
@@ -47,13 +48,13 @@ def compare(sheet: Sheet, walls: Walls) -> Compared:
     normal = usable & ~sheet.widened(outlined & (walls.inner_mm - walls.lesion_mm < SHORT_MM), 2, 2)
 
     misfit_mm = thickness_mm - ndimage.median_filter(thickness_mm, (7, 1), mode="mirror")
+    logs = np.log1p([thickness_mm, inner_mm, walls.density])  # since a bone tapers and flares in proportion
     for _ in range(2):
-        # In logarithms, since a bone tapers and flares in proportion.
-        fitted = sheet.fitted(np.log1p([thickness_mm, inner_mm]), normal / (1 + misfit_mm**2), _BONE)
-        intact_mm, intact_inner_mm = np.expm1(np.clip(fitted, 0, np.log1p(walls.outer_mm.max())))
+        fitted = sheet.fitted(logs, normal / (1 + misfit_mm**2), _BONE)
+        intact_mm, intact_inner_mm, density = np.expm1(np.clip(fitted, 0, np.log1p(walls.outer_mm.max())))
         bulge_mm = (inner_mm - intact_inner_mm) * squareness
         misfit_mm = np.hypot(intact_mm - thickness_mm, bulge_mm)
-    return Compared(thickness_mm, intact_mm, inner_mm, intact_inner_mm, bulge_mm, usable, normal)
+    return Compared(thickness_mm, intact_mm, inner_mm, intact_inner_mm, density, bulge_mm, usable, normal)
 
 
 def _squareness(sheet: Sheet, walls: Walls) -> NDArray[np.float64]:

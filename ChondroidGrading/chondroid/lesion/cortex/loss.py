@@ -13,7 +13,7 @@ from chondroid.lesion.cortex.axis import BEYOND_LESION_MM, BoneAxis
 from chondroid.lesion.cortex.intact import SHORT_MM, Compared, compare
 from chondroid.lesion.cortex.scan import BoneScan
 from chondroid.lesion.cortex.sheet import WRAP, Sheet, Stiffness, patches
-from chondroid.lesion.cortex.walls import Fan, Walls, find_walls
+from chondroid.lesion.cortex.walls import OUTLINE_SLACK_MM, Fan, Walls, find_walls
 
 ANGLE_COUNT = 90
 FOOT_MM = 0.5  # An erosion, once found, is followed out to this loss.
@@ -22,6 +22,7 @@ _CONTACT_MM = 1.5
 _LEAST_LOSS_MM = 0.7  # Less is within the scan's blur.
 _FAINT, _DOUBTFUL, _SURE = 2.0, 2.4, 4.0  # a loss, in multiples of the unevenness of the wall about it
 _EVENEST_MM = 0.15
+_GREY = 0.85  # An intact wall less dense than this is thin enough for the tissue on both sides to fade it.
 # These cast doubt however uneven the wall is: a loss, a pit that the outline may have left out, a lobule of the
 # outline that reaches into the wall, and a bulge, which may be scalloping that new bone has kept pace with.
 _LARGE_LOSS_MM, _PIT_MM, _LOBULE_MM, _BULGE_MM = 1.8, 2.0, 1.1, 2.5
@@ -70,6 +71,7 @@ def unroll(fan: Fan, heights_mm: NDArray, walls: Walls) -> Unrolled:
     gap_mm = np.minimum(walls.inner_mm, wall.intact_inner_mm) - walls.lesion_mm
     gap_mm[(walls.lesion_mm == 0) | ~walls.seen] = np.inf
     close, touching = gap_mm < SHORT_MM, gap_mm < _CONTACT_MM
+    overlap_mm = walls.lesion_mm - wall.intact_inner_mm
     lined = _lined(sheet, walls, gap_mm)
     signs_mm = wall.signs_mm
     seeming_mm = signs_mm.mean(axis=0)
@@ -83,17 +85,22 @@ def unroll(fan: Fan, heights_mm: NDArray, walls: Walls) -> Unrolled:
 
     lost_mm = less_offset_mm(1 / (1 + (np.maximum(seeming_mm, 0) / _LEAST_LOSS_MM) ** 4), 0.08)
     evidence = sheet.blurred(lost_mm * lined**2 * walls.seen, 2, 1) / _unevenness_mm(sheet, wall)
-    lobules_mm = _lobules_mm(sheet, walls.lesion_mm - wall.intact_inner_mm, lined > 0.5)
+    lobules_mm = _lobules_mm(sheet, overlap_mm, lined > 0.5)
     doubtful = (
         ((evidence > _DOUBTFUL) & (lost_mm > FOOT_MM))
         | (lobules_mm > np.where(lost_mm > FOOT_MM / 2, _LOBULE_MM, 2 * _LOBULE_MM))
         | _broad(touching & ((lost_mm > _LARGE_LOSS_MM) | (wall.bulge_mm > _BULGE_MM)))
         | _broad(sheet.widened(close, 6, 0) & _pits(sheet, wall))
+        | _broad(touching & _mostly_gone(wall), levels=1)
+        # A small lesion lines too little wall to outlast the smoothing, however far it reaches into it.
+        | (touching & (lined <= 0.5) & (overlap_mm > OUTLINE_SLACK_MM))
     )
 
     # An erosion shows in both signs, and is a dip: a cortex that thins steadily towards the joint is not one.
     sure = close & (evidence > _SURE) & (lost_mm > _LEAST_LOSS_MM) & (signs_mm.min(axis=0) > seeming_mm / 2)
     sure &= _dips_mm(wall.thickness_mm * wall.usable) > lost_mm / 2
+    # A grey wall shows against marrow and vanishes against cartilage, so there the outline must bear the loss out.
+    sure &= (wall.intact_density > _GREY) | (overlap_mm > wall.intact_mm / 2)
     eroded = faint = patches(evidence > _FAINT, sure)
     # The offset has taken in part of each erosion, so it is fitted again to the wall around them.
     for _ in range(2 * sure.any()):
@@ -155,9 +162,14 @@ def _pits(sheet: Sheet, wall: Compared) -> NDArray[np.bool_]:
     return wall.usable & (np.minimum(*depths_mm) > _PIT_MM)
 
 
-def _broad(cells: NDArray) -> NDArray[np.bool_]:
+def _mostly_gone(wall: Compared) -> NDArray[np.bool_]:
+    """By thickness alone, since a gap in the wall has no inner surface that could have moved."""
+    return wall.usable & (wall.signs_mm[0] > np.maximum(_PIT_MM, 0.6 * wall.intact_mm))
+
+
+def _broad(cells: NDArray, levels: int = 2) -> NDArray[np.bool_]:
     """Without the streaks that a stray ray leaves."""
-    return ndimage.minimum_filter(cells, (2, 4), mode=WRAP)
+    return ndimage.minimum_filter(cells, (levels, 4), mode=WRAP)
 
 
 def _dips_mm(thickness_mm: NDArray) -> NDArray[np.float64]:

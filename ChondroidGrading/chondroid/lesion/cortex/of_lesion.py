@@ -1,5 +1,7 @@
 """Which of a lesion's scans the cortex is read on, and the bone's axis on the scan that is measured."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,7 @@ from chondroid.contract.case import flip_ras_lps
 from chondroid.contract.cortex import Cortex
 from chondroid.contract.sequences import sequence_of
 from chondroid.contract.sites import AXIAL, SITE_GROUPS
+from chondroid.contract.thresholds import DEEP_SCALLOPING_SHARE
 from chondroid.imaging.geometry import matrix_of
 from chondroid.lesion.cortex.axis import find_axis
 from chondroid.lesion.cortex.proposal import SEQUENCES_FOR_CORTEX, in_part, propose_on
@@ -44,10 +47,21 @@ def propose(lesion: LocatedLesion) -> Cortex:
         (untold if found.arc_deg is None else told).append(found)
         if found.arc_deg is not None and not found.lower_bound:
             break
-    if told:  # A lower bound stands unless a later scan shows more.
-        return max(told, key=lambda found: found.arc_deg or 0)
+    if told:
+        return _worst(told)
     unusable = Cortex(reason="No CT or T1 shows the lesion soundly and in line with its outline.")
     return max(untold, key=lambda found: (found.map is not None, found.axis is not None), default=unusable)
+
+
+def _worst(told: list[Cortex]) -> Cortex:
+    """A lower bound stands unless a later scan shows more. A wider arc there does not undo a breach or a deep loss."""
+    widest = max(told, key=lambda found: found.arc_deg or 0)
+    is_deep = [(found.depth_share or 0) > DEEP_SCALLOPING_SHARE for found in (widest, *told)]
+    return replace(
+        widest,
+        breach_suspected=any(found.breach_suspected for found in told),
+        lower_bound=widest.lower_bound or (any(is_deep) and not is_deep[0]),
+    )
 
 
 def at_site(cortex: Cortex, site: str | None) -> Cortex:

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from chondroid.lesion.cortex.scan import BoneScan
 
-_OUTLINE_SLACK_MM = 2.0  # An outline may overlap the cortex by this much without being believed.
+OUTLINE_SLACK_MM = 2.0  # An outline may overlap the cortex by this much without being believed.
 _THICKEST_MM = 14.0
 _FAINTEST, _SOLID = 0.2, 0.8  # ridges: the least that is a wall, and one that can be nothing else
 _INSIDE_MM = 7.0  # how far inside the traced ring its inner surface is looked for
@@ -47,6 +47,7 @@ class Walls:
     inner_mm: NDArray[np.float64]
     outer_mm: NDArray[np.float64]
     thickness_mm: NDArray[np.float64]  # of solid cortex that would give the same signal
+    density: NDArray[np.float64]  # of the wall's middle, from 0 for soft tissue to 1 for solid cortex
     lining: NDArray[np.float64]  # the level of the tissue just inside the wall
     lesion_mm: NDArray[np.float64]  # where the ray last leaves the outline; 0 if it never enters
     clear: NDArray[np.bool_]  # a wall stands out from the tissue on both sides of it
@@ -64,7 +65,7 @@ def find_walls(scan: BoneScan, fan: Fan, canal_mm: NDArray | float = np.inf) -> 
     rays = np.nan_to_num(np.take_along_axis(rays, last_seen, 2))
     lesion_mm = _lesion_reach_mm(scan, fan, points_mm)
     # Calcified matrix is not cortex, and nor is a lesion that is darker than the marrow around it.
-    rays[radii_mm < np.minimum(lesion_mm, canal_mm)[..., None] - _OUTLINE_SLACK_MM] = 0
+    rays[radii_mm < np.minimum(lesion_mm, canal_mm)[..., None] - OUTLINE_SLACK_MM] = 0
 
     ridges = _ridges(rays, scan.is_ct, fan.step_mm)
     ring = _held_to_the_bone(_trace_ring(ridges, fan), ridges, lesion_mm / fan.step_mm, fan.step_mm)
@@ -92,7 +93,8 @@ def find_walls(scan: BoneScan, fan: Fan, canal_mm: NDArray | float = np.inf) -> 
         np.sum(solid * rising, axis=2)
         + (outer - summit - 0.5) * np.take_along_axis(solid, summit[..., None], 2)[..., 0]
     )
-    return Walls(inner_mm, outer_mm, np.maximum(steps, 0) * fan.step_mm, lining, lesion_mm, clear, seen)
+    thickness_mm, density = np.maximum(steps, 0) * fan.step_mm, np.clip(peak / full, 0, 1)
+    return Walls(inner_mm, outer_mm, thickness_mm, density, lining, lesion_mm, clear, seen)
 
 
 def _lesion_reach_mm(scan: BoneScan, fan: Fan, points_mm: NDArray) -> NDArray[np.float64]:
