@@ -6,6 +6,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from chondroid.contract.cortex import UNTOUCHED
+from chondroid.features.cortex import cortex_features
 from chondroid.imaging.geometry import Grid
 from chondroid.lesion.cortex.proposal import propose_on
 from support.bones import DEVELOPMENT
@@ -322,3 +323,9 @@ def test_the_thin_wall_of_a_real_trochanter_is_not_called_eroded():
 @needs_shared
 def test_an_arc_does_not_run_on_through_the_uneven_wall_of_a_real_femur():
     assert proposed(real_trial("STS_012 ct", 12, 5), "ct").arc_deg == pytest.approx(75, abs=15)
+
+
+def test_a_lower_bound_is_no_feature():
+    worn = eroded()
+    assert cortex_features(worn.image, worn.mask, "t1")["arc_deg"] > 0
+    assert np.isnan(list(cortex_features(worn.image[20:], worn.mask[20:], "t1").values())).all()
