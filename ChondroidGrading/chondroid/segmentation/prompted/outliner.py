@@ -95,4 +95,7 @@ class Outliner:
         if (far := off_centre > _IN_VIEW / 2).any():
             extent = extents.widened(extent, marks.inside_mm[far])
         shape = self._kept.reuse("shape", (extent.box, extent.walled), lambda: found_in(viewer, *extent))
-        return shape if shape is None or marks.line_mm is None else held_to_line(viewer, shape, marks.line_mm)
+        if shape is None or (ends_mm := marks.line_mm) is None:
+            return shape
+        key = extent.box, extent.walled, ends_mm.tolist()
+        return self._kept.reuse("held shape", key, lambda: held_to_line(viewer, shape, ends_mm))
