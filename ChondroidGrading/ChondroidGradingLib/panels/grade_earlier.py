@@ -51,8 +51,8 @@ class EarlierSection(Section):
 
         def show(earlier: Lesion) -> None:
             self._open(earlier)
-            origin = outlines.draft_origin(earlier.outline) if earlier.outline else None
-            self._panel.activity.say(" ".join(origin["doubts"]) if origin else "", rich_text.CAUTION)
+            doubts = outlines.open_doubts(earlier.outline) if earlier.outline else []
+            self._panel.activity.say(" ".join(doubts), rich_text.CAUTION)
 
         choice = chosen(self._ui.earlierStudyCombo)
         study = slicer.mrmlScene.GetNodeByID(choice) or choice

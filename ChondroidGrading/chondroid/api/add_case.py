@@ -13,6 +13,7 @@ import numpy as np
 import SimpleITK as sitk
 from filelock import FileLock
 
+from chondroid.api.reading import from_study
 from chondroid.cohort.cohort_sheet import read_cohort, reader_columns
 from chondroid.cohort.sheet_columns import HEADER_HINTS, find_columns
 from chondroid.cohort.sheet_edits import set_row
@@ -80,11 +81,7 @@ def add_case(
 
     `study` is a folder, zip or DICOMDIR from which the case takes the series, and the outline, that it lacks.
     """
-    chosen: list[str] = []
-    if study is not None:
-        from chondroid.cohort.study import with_study
-
-        case, chosen = with_study(case, as_path(study), needs_outline=True)
+    case, chosen = from_study(case, study, needs_outline=True)
     path = as_path(cohort)
     entry = _Entry(path, case, grade, grade_source, centre, reader)
     _check_entry(entry)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from chondroid.api.reading import from_study
 from chondroid.contract.case import Case
 from chondroid.contract.errors import InputError
 from chondroid.contract.fields import fields_as_text
@@ -26,11 +27,7 @@ class Converted(Record):
 
 
 def convert(case: Case, out: Path, study: Path | None = None) -> Converted:
-    notes: list[str] = []
-    if study is not None:
-        from chondroid.cohort.study import with_study
-
-        case, notes = with_study(case, study, needs_outline=True)
+    case, notes = from_study(case, study, needs_outline=True)
     targets = {series: out / f"{series}.nrrd" for series in case.images}
     mask = out / "mask.nrrd" if study and case.is_outlined else None
     if taken := [target for target in (*targets.values(), mask) if target and target.exists()]:

@@ -9,7 +9,7 @@ from chondroid import __version__
 from chondroid.api.findings import describe_lesion
 from chondroid.api.graded_case import GradedCase
 from chondroid.api.opening import ModelSource, open_model, open_segmenter, segmenter_checksum
-from chondroid.api.reading import scans_of
+from chondroid.api.reading import from_study, scans_of
 from chondroid.contract.case import Case, File, as_path
 from chondroid.contract.cortex import Cortex
 from chondroid.contract.errors import InputError, StepError
@@ -71,11 +71,8 @@ def grade(
         raise InputError(
             f"The case is given as {type(case).__name__}. Give a Case, or give rows of features to grade_cohort."
         )
-    session, chosen = session or Session(), list[str]()
-    if study is not None:
-        from chondroid.cohort.study import with_study
-
-        case, chosen = with_study(case, as_path(study), case.point_ras_mm is None and segmenter is None)
+    session = session or Session()
+    case, chosen = from_study(case, study, case.point_ras_mm is None and segmenter is None)
     model = None if model is None else open_model(model, session)
     if model:
         prediction.check_grades_images(model)
@@ -147,7 +144,7 @@ class Keys:
         features = digest(lesion, model and model.digest)
         # A model's warnings change when it is validated here, though its file does not.
         summary = model and model.summary()
-        files = [*(file for folder in case.prior for file in prior_files(folder))]
+        files = [file for folder in case.prior for file in prior_files(folder)]
         files += [as_path(policy)] if policy else []
         told = [
             case.case_id,

@@ -6,7 +6,7 @@ from pathlib import Path
 import SimpleITK as sitk
 
 from chondroid.api.opening import open_segmenter
-from chondroid.api.reading import scans_of
+from chondroid.api.reading import from_study, scans_of
 from chondroid.contract.case import Case, File, as_path
 from chondroid.contract.errors import InputError
 from chondroid.contract.sequences import series_label
@@ -67,11 +67,7 @@ def outline(
         )
     if one_slice and case.line_ras_mm is None:
         raise InputError("--one-slice outlines the plane of a line. Give a --line.")
-    chosen: list[str] = []
-    if study is not None:
-        from chondroid.cohort.study import with_study
-
-        case, chosen = with_study(case, as_path(study), needs_outline=False)
+    case, chosen = from_study(case, study, needs_outline=False)
     session, folder = session or Session(), as_path(weights) if weights else None
     scans = scans_of(case, series_digests(case.images), session)
     check_one_patient(scans, case.fields)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from chondroid.contract.case import Case
+from chondroid.contract.case import Case, File, as_path
 from chondroid.imaging.fingerprint import outlines_digest
 from chondroid.imaging.images import Scan, is_dicom_source
 from chondroid.lesion.located import read_scans
@@ -12,6 +12,15 @@ from chondroid.storage.session import Session
 
 # These hold the scans that they were made from.
 _MADE_FROM_SCANS = ("lesion", "cortex", "features", "perturbed", "feature sheet", "outline files")
+
+
+def from_study(case: Case, study: File | None, needs_outline: bool) -> tuple[Case, list[str]]:
+    """The case with what it lacks taken from a study, if one is given, and notes on what was chosen."""
+    if study is None:
+        return case, []
+    from chondroid.cohort.study import with_study  # it loads pydicom
+
+    return with_study(case, as_path(study), needs_outline)
 
 
 def scans_of(case: Case, digests: Mapping[str, str | None], session: Session) -> dict[str, Scan]:

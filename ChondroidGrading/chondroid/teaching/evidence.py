@@ -6,12 +6,11 @@ from chondroid.contract.lessons import VISIBLE_SIGNS, Leaning, Pointer
 from chondroid.contract.names import ENCHONDROMA, GRADE_1, GRADE_2_3
 from chondroid.contract.result import Result
 from chondroid.contract.sites import AXIAL, LONG_BONE
-from chondroid.contract.thresholds import AGGRESSIVE_SIGNS, BACTIP_ARC_DEG, BACTIP_LENGTH_MM
+from chondroid.contract.thresholds import AGGRESSIVE_SIGNS, BACTIP_ARC_DEG, BACTIP_LENGTH_MM, LARGE_MM
 from chondroid.contract.wording import arc_text, beside_thresholds, listed
 from chondroid.lesion.triage import in_group, is_child, size_fault
 from chondroid.lesion.withholding import exclusion_reasons, present
 
-_LARGE_MM = 50.0  # Geirnaerdt 1997
 _SIGNS: dict[str, tuple[Leaning, str]] = {
     "cortical_breach": ("high_grade", "The cortex is breached (Deckers 2020)."),
     "soft_tissue_mass": ("high_grade", "There is a soft-tissue mass (Deckers 2020)."),
@@ -23,7 +22,7 @@ _SIGNS: dict[str, tuple[Leaning, str]] = {
 
 
 def length_text(length_mm: float) -> str:
-    return f"{beside_thresholds(length_mm, BACTIP_LENGTH_MM, _LARGE_MM)} mm"
+    return f"{beside_thresholds(length_mm, BACTIP_LENGTH_MM, LARGE_MM)} mm"
 
 
 def known_length_mm(found: Result) -> float | None:
@@ -96,7 +95,7 @@ def _of_size_and_scalloping(found: Result) -> Iterator[tuple[str, Leaning, str]]
         length = f"It is {length_text(length_mm)} long"
         if length_mm < BACTIP_LENGTH_MM:
             yield "length_mm", "benign", f"{length}, which is under 4 cm."
-        elif length_mm > _LARGE_MM and arc_deg != 0:
+        elif length_mm > LARGE_MM and arc_deg != 0:
             yield "length_mm", "malignant", f"{length}, which is over 5 cm (Geirnaerdt 1997)."
         else:
             yield "length_mm", "neither", f"{length}, but length alone is a weak sign."

@@ -22,7 +22,7 @@ from chondroid.contract.lessons import (
 from chondroid.contract.passages import Text
 from chondroid.contract.protractor import Protractor
 from chondroid.contract.result import Result
-from chondroid.contract.sequences import PLANE_LABELS, sequence_of, series_label
+from chondroid.contract.sequences import PLANE_LABELS, sequence_of, short_series_label
 from chondroid.contract.signs import SIGN_LABELS
 from chondroid.contract.wording import diameter_text, sentence_case, signs_text
 from chondroid.imaging.geometry import Grid, voxel_points_mm
@@ -91,8 +91,8 @@ def figures(
     marked: list[Drawn] = []
     for number, (series, note, image, outline, cut) in enumerate(views):
         x, y = number % _COLUMNS * side, number // _COLUMNS * side
-        is_ct, name = sequence_of(series) == "ct", series_label(sequence_of(series))
-        caption = f"{name.replace('fat-suppressed', 'FS')} {PLANE_LABELS[cut.plane]}{note}"
+        is_ct, name = sequence_of(series) == "ct", short_series_label(sequence_of(series))
+        caption = f"{name} {PLANE_LABELS[cut.plane]}{note}"
         tile = Tile(cut, cut.jpeg(image, None, is_ct), caption)
         plain += draw_tile(tile, x, y, side - _GAP_PT)
         if outline is not None:
